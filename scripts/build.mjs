@@ -1,6 +1,19 @@
 // Builds dist/. Plain JavaScript, because installing from a git URL runs it on Node 20.
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { build } from "esbuild";
+
+const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+/** The package's subpaths, as `exports` in package.json lists them. */
+const LIBRARY = {
+  host: "src/host/index.ts",
+  element: "src/host/element.ts",
+  react: "src/host/react.tsx",
+  a2ui: "src/host/a2ui/index.ts",
+  acp: "src/host/acp.ts",
+  policy: "src/policy/index.ts",
+};
 
 /** @type {import("esbuild").Plugin} */
 const browserBundles = {
@@ -38,8 +51,12 @@ const targets = {
     plugins: [browserBundles],
   },
   cli: {
-    entryPoints: ["src/cli/main.ts"],
-    outfile: "dist/cli.js",
+    // Split, so that each command loads only what it uses.
+    entryPoints: { cli: "src/cli/main.ts" },
+    outdir: "dist",
+    splitting: true,
+    chunkNames: "cli/[name]-[hash]",
+    mainFields: ["module", "main"],
     platform: "node",
     target: "node20",
     external: ["workerd"],
@@ -47,9 +64,20 @@ const targets = {
       js: 'import { createRequire as bundleRequire } from "node:module"; const require = bundleRequire(import.meta.url);',
     },
   },
+  lib: {
+    // Split, so that the subpaths share one copy of the core.
+    entryPoints: Object.fromEntries(Object.entries(LIBRARY).filter(([, path]) => existsSync(path))),
+    outdir: "dist/lib",
+    splitting: true,
+    target: "es2022",
+    tsconfig: "tsconfig.browser.json",
+    external: Object.keys({ ...dependencies, ...peerDependencies }),
+  },
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(targets);
+// Chunk names change with their content, so old ones would pile up.
+for (const name of chosen) if (targets[name]?.splitting) rmSync(`dist/${name}`, { recursive: true, force: true });
 await Promise.all(
   chosen.map((name) => build({ bundle: true, format: "esm", target: "es2024", logLevel: "warning", ...targets[name] })),
 );

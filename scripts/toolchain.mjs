@@ -40,7 +40,18 @@ export function ensureNode() {
   if (conda && !nodeIsFit(binary) && !modulesAreShared()) {
     console.error("Installing Node 24 into .toolchain/…");
     rmSync(prefix, { recursive: true, force: true });
-    run(conda, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "-c", "conda-forge", "nodejs=24");
+    run(
+      conda,
+      "create",
+      "--yes",
+      "--quiet",
+      "--prefix",
+      prefix,
+      "--override-channels",
+      "-c",
+      "conda-forge",
+      "nodejs=24",
+    );
   }
   if (!nodeIsFit(binary) || modulesAreShared()) giveUp("Install Node.js 22.19 or later, then try again.");
   const link = join(modules, ".bin", "node");
