@@ -1,0 +1,67 @@
+import { compiledPattern } from "./regex.ts";
+
+/** The steps that all the conditions of one call may take together. A step is about one node of an expression. */
+export const MAX_STEPS = 500_000;
+
+const CHARACTERS_PER_STEP = 16;
+const TIME_ZONE_STEPS = 20_000;
+
+type Price = (operands: unknown[], affordable: number) => number;
+
+const length = (value: unknown): number =>
+  typeof value === "string" || Array.isArray(value) || value instanceof Uint8Array ? value.length : 0;
+
+const textSteps = (value: unknown): number => (Array.isArray(value) ? 0 : length(value) / CHARACTERS_PER_STEP);
+
+/** The steps to visit all of a value. Counting stops once they are unaffordable. */
+function weight(value: unknown, affordable: number): number {
+  if (typeof value !== "object" || value === null || value instanceof Uint8Array) return 1 + textSteps(value);
+  let steps = 4;
+  const children = Array.isArray(value) || value instanceof Map ? value : Object.entries(value);
+  for (const child of children) {
+    if (steps > affordable) break;
+    steps += weight(child, affordable - steps);
+  }
+  return steps;
+}
+
+const linear: Price = (operands, affordable) =>
+  operands.reduce<number>((sum, value) => sum + weight(value, affordable), 0);
+
+/** Lists and maps are not walked, though the keys of a map are copied. */
+const shallow: Price = ([value]) => (value instanceof Map ? value.size : isContainer(value) ? 0 : textSteps(value));
+
+const search: Price = ([text, part]) => (length(text) * (1 + length(part) / 8)) / CHARACTERS_PER_STEP;
+
+const isContainer = (value: unknown): boolean => Array.isArray(value) || value instanceof Map;
+
+const PRICES = new Map<string, Price>([
+  ["index", ([, key], affordable) => weight(key, affordable)],
+  [
+    "loop",
+    ([range], affordable) => length(range) + (isContainer(range) ? shallow([range], 0) : weight(range, affordable)),
+  ],
+  ["size", ([value], affordable) => (isContainer(value) ? 0 : 4 * weight(value, affordable))],
+  [
+    "in",
+    ([item, range], affordable) => weight(item, affordable) + (range instanceof Map ? 0 : weight(range, affordable)),
+  ],
+  ["startsWith", ([, part]) => textSteps(part)],
+  ["endsWith", ([, part]) => textSteps(part)],
+  ["contains", search],
+  ["indexOf", search],
+  ["lastIndexOf", search],
+  ["split", (operands, affordable) => length(operands[0]) + search(operands, affordable)],
+  ["join", ([list, separator], affordable) => weight(list, affordable) + length(list) * textSteps(separator)],
+  ["json", ([bytes]) => 4 * length(bytes)],
+  ["hex", ([bytes]) => length(bytes)],
+  ["matches", ([text, pattern]) => 20 + (length(text) * compiledPattern(pattern as string).programSize()) / 2],
+  // The library reads durations with a regular expression that backtracks.
+  ["duration", ([text]) => 20 + length(text) ** 3 / CHARACTERS_PER_STEP],
+]);
+
+/** What an operation may cost at worst, known before it runs. */
+export function price(operation: string, operands: unknown[], affordable: number): number {
+  const inTimeZone = operands.length === 2 && operands[0] instanceof Date && operation.startsWith("get");
+  return (inTimeZone ? TIME_ZONE_STEPS : 0) + (PRICES.get(operation) ?? linear)(operands, affordable);
+}
