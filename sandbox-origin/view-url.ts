@@ -1,5 +1,6 @@
 import type { Gateway } from "../src/gateway/context.ts";
-import type { Tenant } from "../src/gateway/tenants/state.ts";
+import type { Tenant } from "../src/gateway/tenants/tenant.ts";
+import { labelledOrigin } from "./view-origin.ts";
 
 const PURPOSE = "sandbox-url";
 
@@ -12,16 +13,11 @@ export interface SignedView {
   expiresAt: number;
 }
 
-export function originFor(gateway: Gateway, label: string): string {
-  const { protocol, host } = gateway.config.sandboxUrl;
-  return `${protocol}//${label}.${host}`;
-}
-
 /** The proxy's URL for a view whose tool calls go through the relay. */
 export async function sandboxUrlFor(gateway: Gateway, tenant: Tenant, view: SignedView): Promise<string> {
   const { app, key, expiresAt } = view;
   const sealed = await gateway.config.keyring.seal(PURPOSE, tenant.objectId, JSON.stringify({ app, key, expiresAt }));
-  return `${originFor(gateway, tenant.id)}/${encodeURIComponent(app)}/sandbox.html?view=${sealed}`;
+  return `${labelledOrigin(gateway.config.sandboxUrl.origin, tenant.id)}/${app}/sandbox.html?view=${sealed}`;
 }
 
 export async function openSignedView(

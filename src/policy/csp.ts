@@ -20,6 +20,8 @@ export interface CspGrant {
   granted: Csp;
   /** Declared sources that were not granted in full. */
   refused: { list: CspList; source: string }[];
+  /** Lists that were read only as far as `MAX_CSP_SOURCES`. */
+  tooLong: CspList[];
 }
 
 /** Apps also declare bare hostnames, which a browser reads as https on an https page. */
@@ -33,11 +35,13 @@ export function parseCspSource(text: string): Source | undefined {
  * the policy's, so what was checked of those at upload holds for it too.
  */
 export function effectiveCsp(rules: CspRules, declared: unknown): CspGrant {
-  const result: CspGrant = { granted: {}, refused: [] };
+  const result: CspGrant = { granted: {}, refused: [], tooLong: [] };
   for (const list of CSP_LISTS) {
     const allowed = (rules.csp[list] ?? []).flatMap((text) => parseCspSource(text) ?? []);
     const granted = rules.cspFromPolicy ? [...allowed] : [];
-    for (const text of declaredSources(declared, list)) {
+    const wanted = declaredSources(declared, list);
+    if (wanted.length > MAX_CSP_SOURCES) result.tooLong.push(list);
+    for (const text of wanted.slice(0, MAX_CSP_SOURCES)) {
       const source = parseCspSource(text);
       if (source) granted.push(...allowed.flatMap((limit) => overlap(limit, source) ?? []));
       if (!source || !allowed.some((limit) => covers(limit, source))) result.refused.push({ list, source: text });
@@ -54,7 +58,7 @@ export function isCspFixed(rules: CspRules): boolean {
 
 function declaredSources(declared: unknown, list: CspList): string[] {
   const sources = (declared as Record<string, unknown> | null | undefined)?.[list];
-  return Array.isArray(sources) ? sources.slice(0, MAX_CSP_SOURCES).filter((text) => typeof text === "string") : [];
+  return Array.isArray(sources) ? sources.filter((text) => typeof text === "string") : [];
 }
 
 function canonical(sources: Source[]): string[] {

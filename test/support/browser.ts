@@ -1,14 +1,8 @@
-import { existsSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { build } from "esbuild";
 import { type Browser, chromium } from "playwright-core";
-
-const SYSTEM_CHROMIUM = ["/usr/bin/chromium", "/usr/bin/chromium-browser", "/usr/bin/google-chrome"];
-
-export function chromiumPath(): string {
-  return process.env.CHROMIUM_PATH ?? SYSTEM_CHROMIUM.find((path) => existsSync(path)) ?? chromium.executablePath();
-}
+import { findChromium } from "../../scripts/toolchain.mjs";
 
 /** No name resolves but loopback's, and those of `mapped`, which go to a port on loopback. */
 export function loopbackOnly(mapped: Record<string, number> = {}): string {
@@ -25,7 +19,7 @@ export interface BrowserOptions {
 /** Headless Chromium that cannot reach beyond this machine. */
 export function launchBrowser({ args = [], mapped }: BrowserOptions = {}): Promise<Browser> {
   return chromium.launch({
-    executablePath: chromiumPath(),
+    executablePath: findChromium(),
     args: [loopbackOnly(mapped), "--no-proxy-server", ...args],
   });
 }
