@@ -1,0 +1,94 @@
+import type { Context, MiddlewareHandler } from "hono";
+import { API_KEY_PREFIX, looksNew, type Scope } from "../auth/api-keys.ts";
+import { authenticate, bearerToken, type Caller } from "../auth/caller.ts";
+import { sha256, timingSafeEqual } from "../bytes.ts";
+import { problem } from "../problem.ts";
+import { loadTenant, recheckTenant } from "../tenants/state.ts";
+import type { Tenant } from "../tenants/tenant.ts";
+import { bodyFault, DEFAULT_BODY_BYTES } from "./body.ts";
+import { shareWithHost } from "./cors.ts";
+import type { Api } from "./router.ts";
+
+/** The operator token, an API key with a scope, or a user or view token of an actor. */
+export type Credential = "operator" | `key:${Scope}` | Caller["actor"];
+
+export interface Guard {
+  middleware: MiddlewareHandler<Api>;
+  security: Record<string, string[]>[];
+}
+
+/**
+ * Spread into `createRoute`: names the credentials that a route takes, to the code that checks them and to the OpenAPI
+ * document alike. It also loads the `{tenant}` of the path, and bounds the body once the caller is known.
+ */
+export function guard(accepted: readonly Credential[], { maxBodyBytes = DEFAULT_BODY_BYTES } = {}): Guard {
+  const security = accepted.map(requirement);
+  const forHosts = takesUserToken(security);
+  return {
+    security,
+    async middleware(c, next) {
+      c.header("cache-control", "no-store");
+      const refusal = (await admit(c, accepted)) ?? (await bodyFault(c, maxBodyBytes));
+      if (refusal) return forHosts ? shareWithHost(c, refusal) : refusal;
+      await next();
+      if (forHosts) shareWithHost(c, c.res);
+      return undefined;
+    },
+  };
+}
+
+export function takesUserToken(security: Guard["security"] | undefined): boolean {
+  return security?.some((requirement) => "userToken" in requirement) ?? false;
+}
+
+function requirement(credential: Credential): Record<string, string[]> {
+  if (credential === "operator") return { operatorToken: [] };
+  return credential.startsWith("key:") ? { apiKey: [credential.slice("key:".length)] } : { userToken: [credential] };
+}
+
+/** Sets the context's variables, or gives the refusal. */
+async function admit(c: Context<Api>, accepted: readonly Credential[]): Promise<Response | undefined> {
+  const token = bearerToken(c.req.raw);
+  const id = c.req.param("tenant");
+  const isOperator = accepted.includes("operator") && timingSafeEqual(token ?? "", c.env.config.operatorToken);
+  const tenant = id === undefined ? undefined : await loadTenant(c.env, id);
+  if (tenant) c.set("tenant", tenant);
+  if (isOperator) {
+    c.set("by", "operator");
+    return id === undefined || tenant ? undefined : problem("not_found", "There is no such tenant.");
+  }
+
+  // An unknown tenant looks like a wrong credential.
+  const held = tenant && token && (await identify(c, tenant, token));
+  if (!held) return problem("unauthorized", `Send as a bearer token: ${describe(accepted)}.`);
+  if (c.get("tenant").suspended) return problem("tenant_suspended", "The operator has suspended this tenant.");
+  if (held.some((credential) => accepted.includes(credential))) return undefined;
+  return problem("forbidden", `This route takes ${describe(accepted)}.`);
+}
+
+async function identify(c: Context<Api>, tenant: Tenant, token: string): Promise<Credential[] | undefined> {
+  if (!token.startsWith(API_KEY_PREFIX)) {
+    const caller = await authenticate(c.env, tenant, c.req.raw, c.req.param("upstream"));
+    if (!caller) return undefined;
+    c.set("caller", caller);
+    c.set("by", `user:${caller.subject}`);
+    return [caller.actor];
+  }
+  const hash = await sha256(token);
+  const current = tenant.apiKeys.has(hash) || !looksNew(token) ? tenant : await recheckTenant(c.env, tenant.id);
+  const key = current?.apiKeys.get(hash);
+  if (!current || !key) return undefined;
+  c.set("tenant", current);
+  c.set("apiKey", key);
+  c.set("by", `key:${key.id}`);
+  return key.scopes.map((scope) => `key:${scope}` as const);
+}
+
+function describe(accepted: readonly Credential[]): string {
+  const names = accepted.map((credential) => {
+    if (credential === "operator") return "the operator token";
+    if (credential.startsWith("key:")) return `an API key with the scope "${credential.slice("key:".length)}"`;
+    return credential === "app" ? "a view token" : `a token of actor "${credential}"`;
+  });
+  return names.join(", or ");
+}

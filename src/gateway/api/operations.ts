@@ -1,0 +1,39 @@
+import { createRoute, z } from "@hono/zod-openapi";
+import { flushAudit } from "../audit/record.ts";
+import { guard } from "./guard.ts";
+import { createRouter, jsonAnswer, problems } from "./router.ts";
+
+export const operations = createRouter();
+
+operations.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/deployment",
+    summary: "Read the settings that a policy is checked against",
+    security: [],
+    responses: {
+      200: jsonAnswer(
+        "The deployment.",
+        z.object({ gatewayUrl: z.url(), sandboxUrl: z.url(), allowPrivateUpstreams: z.boolean() }),
+      ),
+    },
+  }),
+  (c) => {
+    const { gatewayUrl, sandboxUrl, allowPrivateUpstreams } = c.env.config;
+    return c.json({ gatewayUrl: gatewayUrl.origin, sandboxUrl: sandboxUrl.origin, allowPrivateUpstreams }, 200);
+  },
+);
+
+operations.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/flush",
+    summary: "Wait until this isolate's audit events have reached the trail",
+    ...guard(["operator"]),
+    responses: { 204: { description: "They have." }, ...problems() },
+  }),
+  async (c) => {
+    await flushAudit(c.env);
+    return c.body(null, 204);
+  },
+);

@@ -1,0 +1,80 @@
+import { OpenAPIHono, type RouteConfig, z } from "@hono/zod-openapi";
+import type { ApiKey } from "../auth/api-keys.ts";
+import type { Caller } from "../auth/caller.ts";
+import type { Gateway } from "../context.ts";
+import { PROBLEMS, type Problem, type ProblemCode, problem } from "../problem.ts";
+import type { Tenant } from "../tenants/tenant.ts";
+
+/** `c.env` is the `Gateway`. The variables are set by `guard`. */
+export interface Api {
+  Bindings: Gateway;
+  Variables: {
+    /** The tenant that the path names. */
+    tenant: Tenant;
+    /** Set when the credential was a user or view token. */
+    caller: Caller | undefined;
+    /** Set when the credential was an API key. */
+    apiKey: ApiKey | undefined;
+    /** Who is acting, for the trail: `operator`, `key:<id>` or `user:<subject>`. */
+    by: string;
+  };
+}
+
+const MAX_FAULTS = 50;
+
+/** A router for one file's routes, which give their whole paths. `app.ts` mounts it. */
+export function createRouter(): OpenAPIHono<Api> {
+  return new OpenAPIHono<Api>({
+    defaultHook: (result) =>
+      result.success ? undefined : faultsProblem("invalid_request", result.target, result.error),
+  });
+}
+
+/** Lists a schema's complaints, each with its path. `whole` names the value for a fault at its root. */
+export function faultsProblem(code: ProblemCode, whole: string, error: z.ZodError): Problem {
+  const faults = error.issues.slice(0, MAX_FAULTS).map(({ path, message }) => ({ path, message }));
+  return problem(code, faults.map(({ path, message }) => `${path.join(".") || whole}: ${message}`).join("; "), {
+    faults,
+  });
+}
+
+/** The path parameters of a tenant's route. `guard` has checked `tenant` by the time they are parsed. */
+export const TenantParams = z.object({ tenant: z.string() });
+
+const ProblemBody = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    code: z.enum(Object.keys(PROBLEMS) as ProblemCode[]),
+    detail: z.string(),
+    faults: z.array(z.object({ path: z.array(z.union([z.string(), z.int()])), message: z.string() })).optional(),
+  })
+  .openapi("Problem");
+
+type Json<Schema> = { "application/json": { schema: Schema } };
+
+export function jsonBody<Schema extends z.ZodType>(schema: Schema): { required: true; content: Json<Schema> } {
+  return { required: true, content: { "application/json": { schema } } };
+}
+
+export function jsonAnswer<Schema extends z.ZodType>(
+  description: string,
+  schema: Schema,
+): { description: string; content: Json<Schema> } {
+  return { description, content: { "application/json": { schema } } };
+}
+
+/** Spread into `responses`. `codes` are those that the route adds to the ones that any route can give. */
+export function problems(...codes: ProblemCode[]): { default: { description: string } } {
+  const own = codes.map((code) => `\`${code}\` (${PROBLEMS[code][0]})`).join(", ");
+  const response: RouteConfig["responses"][string] = {
+    description: own ? `A problem. Particular to this route: ${own}.` : "A problem.",
+    content: { "application/problem+json": { schema: ProblemBody } },
+  };
+  return { default: response as { description: string } };
+}
+
+export function isoTime(milliseconds: number): string {
+  return new Date(milliseconds).toISOString();
+}

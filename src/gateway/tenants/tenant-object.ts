@@ -1,0 +1,245 @@
+import { DurableObject } from "cloudflare:workers";
+import type { JWK } from "jose";
+import { type Change, recordChange } from "../audit/record.ts";
+import type { ApiKey, NewApiKey } from "../auth/api-keys.ts";
+import { userOf } from "../auth/tokens.ts";
+import { randomText } from "../bytes.ts";
+import { gatewayKeyring } from "../config.ts";
+import type { Env } from "../env.ts";
+import type { ProblemCode } from "../problem.ts";
+import { createDataKey, resealDataKey } from "./data-key.ts";
+import { eraseTenant } from "./erasure.ts";
+import {
+  type PolicyVersion,
+  type Snapshot,
+  type StoredPolicy,
+  type TenantRecord,
+  TenantStore,
+} from "./tenant-store.ts";
+
+export const MAX_API_KEYS = 100;
+export const MAX_SECRETS = 200;
+export const MAX_REVOCATIONS = 20_000;
+
+export type SnapshotAnswer = Snapshot | "unchanged" | "gone";
+export type Settings = Partial<Pick<TenantRecord, "suspended" | "requestCap">>;
+
+/** Why a change was not made. A change that was made gives `undefined`. */
+export interface Refusal {
+  code: ProblemCode;
+  detail: string;
+}
+
+/** A change that may go ahead: its line for the trail, and its writes. */
+interface Plan {
+  event: Change;
+  write(): Partial<TenantRecord> | void;
+}
+
+const GONE: Refusal = { code: "not_found", detail: "The tenant has been deleted." };
+const STALE_KEYS: Refusal = {
+  code: "stale_statement",
+  detail: "The policy keys have changed. Read them, and sign again.",
+};
+const full = (limit: number, what: string): Refusal => ({
+  code: "limit_reached",
+  detail: `A tenant has at most ${limit} ${what}.`,
+});
+
+/** One tenant's policies, keys, secrets and revocations. */
+export class TenantObject extends DurableObject<Env> {
+  readonly #objectId = this.ctx.id.toString();
+  #store = TenantStore.open(this.ctx.storage);
+  #lastChange: Promise<unknown> = Promise.resolve();
+
+  get #live(): TenantStore | undefined {
+    return this.#store?.record.deleted ? undefined : this.#store;
+  }
+
+  async create(id: string, policyKeys: JWK[], key: NewApiKey): Promise<void> {
+    const sealedDataKey = await createDataKey(gatewayKeyring(this.env), this.#objectId);
+    const record = { id, revision: 0, suspended: false, sealedDataKey, policyKeys, keySetId: randomText(16) };
+    this.#store = TenantStore.create(this.ctx.storage, record);
+    await this.#change((store) => ({
+      event: { kind: "tenant_created", by: "operator", detail: describeKeys(policyKeys) },
+      write: () => store.addApiKey(key),
+    }));
+  }
+
+  snapshot(knownRevision: number | undefined, knownPolicyVersion: number | undefined): SnapshotAnswer {
+    const store = this.#live;
+    if (!store) return "gone";
+    return store.record.revision === knownRevision ? "unchanged" : store.snapshot(knownPolicyVersion);
+  }
+
+  summary(): (Settings & { policyVersion: number | undefined }) | undefined {
+    const store = this.#live;
+    if (!store) return undefined;
+    const { suspended, requestCap } = store.record;
+    return { suspended, requestCap, policyVersion: store.latestVersion() };
+  }
+
+  configure(settings: Settings): Promise<Refusal | undefined> {
+    const detail = JSON.stringify(settings, (_, value) => value ?? null);
+    return this.#change(() => ({ event: { kind: "tenant_changed", by: "operator", detail }, write: () => settings }));
+  }
+
+  /** The newest policy, unless `version` names another. */
+  policy(version?: number): StoredPolicy | undefined {
+    return this.#live?.policy(version ?? this.#live.latestVersion() ?? 0);
+  }
+
+  policyVersions(before: number | undefined, limit: number): PolicyVersion[] {
+    return this.#live?.policyVersions(before, limit) ?? [];
+  }
+
+  /** `keySetId` is that of the keys which the caller verified the policy against. */
+  publish(policy: StoredPolicy, keySetId: string, by: string): Promise<Refusal | undefined> {
+    return this.#change((store) => {
+      if (keySetId !== store.record.keySetId) return STALE_KEYS;
+      const latest = store.latestVersion() ?? 0;
+      if (policy.version <= latest) {
+        return { code: "version_not_newer", detail: `Version ${latest} is in force; the next must be higher.` };
+      }
+      return {
+        event: { kind: "policy_published", by, policyVersion: policy.version, detail: describeKeys([policy.signer]) },
+        write: () => store.addPolicy(policy, by),
+      };
+    });
+  }
+
+  policyKeys(): { policyKeys: JWK[]; keySetId: string } {
+    const { policyKeys = [], keySetId = "" } = this.#live?.record ?? {};
+    return { policyKeys, keySetId };
+  }
+
+  /** Without `replaces`, this is the operator's recovery. */
+  replacePolicyKeys(policyKeys: JWK[], replaces: string | undefined, by: string): Promise<Refusal | undefined> {
+    return this.#change((store) => {
+      if (replaces !== undefined && replaces !== store.record.keySetId) return STALE_KEYS;
+      const kind = replaces === undefined ? "policy_keys_recovered" : "policy_keys_rotated";
+      return {
+        event: { kind, by, detail: describeKeys(policyKeys) },
+        write: () => ({ policyKeys, keySetId: randomText(16) }),
+      };
+    });
+  }
+
+  apiKeys(): ApiKey[] {
+    return this.#live?.apiKeys() ?? [];
+  }
+
+  addApiKey(key: NewApiKey, by: string): Promise<Refusal | undefined> {
+    return this.#change((store) => {
+      if (store.count("api_keys") >= MAX_API_KEYS) return full(MAX_API_KEYS, "API keys");
+      return { event: { kind: "key_created", by, detail: describeApiKey(key) }, write: () => store.addApiKey(key) };
+    });
+  }
+
+  revokeApiKey(id: string, by: string): Promise<Refusal | undefined> {
+    return this.#change((store) => {
+      const key = store.apiKeys().find((candidate) => candidate.id === id);
+      if (!key) return { code: "not_found", detail: "There is no such API key." };
+      return { event: { kind: "key_revoked", by, detail: describeApiKey(key) }, write: () => store.removeApiKey(id) };
+    });
+  }
+
+  secrets(): { name: string; updatedAt: number }[] {
+    return this.#live?.secrets() ?? [];
+  }
+
+  putSecret(name: string, sealed: string, by: string): Promise<Refusal | undefined> {
+    return this.#change((store) => {
+      if (!store.hasSecret(name) && store.count("secrets") >= MAX_SECRETS) return full(MAX_SECRETS, "secrets");
+      return { event: { kind: "secret_set", by, detail: name }, write: () => store.putSecret(name, sealed) };
+    });
+  }
+
+  deleteSecret(name: string, by: string): Promise<Refusal | undefined> {
+    return this.#change((store) => {
+      if (!store.hasSecret(name)) return { code: "not_found", detail: "There is no such secret." };
+      return { event: { kind: "secret_deleted", by, detail: name }, write: () => store.removeSecret(name) };
+    });
+  }
+
+  revokeUser(who: { subject: string; issuer?: string }, keepMs: number, by: string): Promise<Refusal | undefined> {
+    const user = userOf(who.subject, who.issuer);
+    return this.#change((store) => {
+      store.dropSpentRevocations();
+      if (!store.isRevoked(user) && store.count("revocations") >= MAX_REVOCATIONS) {
+        return full(MAX_REVOCATIONS, "revoked users at a time");
+      }
+      return {
+        event: { kind: "user_revoked", by, ...who },
+        write: () => store.revoke(user, Date.now(), Date.now() + keepMs),
+      };
+    });
+  }
+
+  sealedDataKey(): string {
+    return this.#live?.record.sealedDataKey ?? "";
+  }
+
+  /** Seals the data key under the current gateway secret. If no secret opens it: false, or with `discard` a new key. */
+  async reseal(discard: boolean): Promise<boolean> {
+    const keyring = gatewayKeyring(this.env);
+    const resealed = await resealDataKey(keyring, this.#objectId, this.sealedDataKey());
+    if (!resealed && !discard && this.#live) return false;
+    const sealedDataKey = resealed ?? (await createDataKey(keyring, this.#objectId));
+    await this.#change((store) => ({
+      event: { kind: resealed ? "data_key_resealed" : "data_key_discarded", by: "operator" },
+      write() {
+        if (!resealed) for (const { name } of store.secrets()) store.removeSecret(name);
+        return { sealedDataKey };
+      },
+    }));
+    return true;
+  }
+
+  /** Notes a user object that is about to store something, so that deletion finds it. */
+  registerUser(userObjectId: string): boolean {
+    this.#live?.addUserObject(userObjectId);
+    return this.#live !== undefined;
+  }
+
+  /** Takes the tenant out of service and erases it. What one call cannot finish, the alarm does. */
+  async delete(): Promise<void> {
+    this.#live?.revise({ deleted: true });
+    await this.alarm();
+  }
+
+  override async alarm(): Promise<void> {
+    await this.#inTurn(async () => {
+      if (this.#live) return;
+      if (await eraseTenant(this.ctx, this.env, this.#store)) this.#store = undefined;
+    });
+  }
+
+  /** Checks, records, then writes. Changes take turns across the wait for the trail; reads never wait for it. */
+  #change(plan: (store: TenantStore) => Plan | Refusal): Promise<Refusal | undefined> {
+    return this.#inTurn(async () => {
+      const store = this.#live;
+      if (!store) return GONE;
+      const planned = plan(store);
+      if ("code" in planned) return planned;
+      const tenant = { id: store.record.id, objectId: this.#objectId };
+      await recordChange(this.env, tenant, { policyVersion: store.latestVersion(), ...planned.event });
+      this.ctx.storage.transactionSync(() => store.revise(planned.write() ?? undefined));
+      return undefined;
+    });
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#lastChange.then(work);
+    this.#lastChange = result.catch(() => undefined);
+    return result;
+  }
+}
+
+function describeKeys(keys: JWK[]): string {
+  return `kid ${keys.map((key) => key.kid).join(", ")}`;
+}
+
+function describeApiKey({ id, name, scopes }: NewApiKey): string {
+  return `${id} ${JSON.stringify(name)} (${scopes.join(", ")})`;
+}

@@ -1,0 +1,12 @@
+import { DurableObject } from "cloudflare:workers";
+import type { Env } from "../env.ts";
+import { UserStorage } from "./user-storage.ts";
+
+/** One user's state. Each part is an RPC target with its own tables: `stub.limits.take(…)`. */
+export class UserObject extends DurableObject<Env> {
+  readonly #storage = new UserStorage(this.ctx, this.env);
+
+  async erase(): Promise<void> {
+    await this.#storage.erase();
+  }
+}
