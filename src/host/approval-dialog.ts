@@ -1,0 +1,62 @@
+import { element } from "./dom.ts";
+import { ask } from "./question.ts";
+
+/** The answer of `GET …/approvals/{id}`. */
+export interface Approval {
+  id: string;
+  status: "pending" | "approved" | "denied" | "used" | "expired";
+  upstream: string;
+  tool: string;
+  app?: string;
+  argumentsJson: string;
+}
+
+/** An app chooses the moment the dialog opens, so a click that was aimed at the app must not land on Approve. */
+const ARMING_MS = 600;
+
+/** Asks in a modal dialog of the host page whether a call may run. Rejects if `signal` aborts first. */
+export function showApprovalDialog(
+  { upstream, tool, app, argumentsJson }: Pick<Approval, "upstream" | "tool" | "app" | "argumentsJson">,
+  { signal }: { signal?: AbortSignal } = {},
+): Promise<boolean> {
+  const approve = element("button", { class: "primary", disabled: "", part: "button primary" }, "Approve");
+  const arming = setTimeout(() => approve.removeAttribute("disabled"), ARMING_MS);
+  const question = ask({
+    title: `Run ${revealed(tool)}?`,
+    body: [
+      element(
+        "p",
+        {},
+        `${app ? `The app “${app}”` : "This conversation"} wants to run it once on “${upstream}”, with:`,
+      ),
+      element("pre", { tabindex: "0", dir: "ltr" }, revealed(indented(argumentsJson))),
+    ],
+    decline: "Deny",
+    accept: approve,
+    signal,
+  });
+  approve.onclick = question.accept;
+  return question.answer.finally(() => clearTimeout(arming));
+}
+
+/** Lays JSON out without parsing it, which would round large numbers and show a value other than the one approved. */
+function indented(json: string): string {
+  let depth = 0;
+  const newLine = (): string => `\n${"  ".repeat(depth)}`;
+  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|\{\}|\[\]|[{}[\],:]|\s+/g, (token) => {
+    if (token === "{" || token === "[") depth++;
+    else if (token === "}" || token === "]") {
+      depth = Math.max(0, depth - 1);
+      return newLine() + token;
+    } else if (token !== ",") return token === ":" ? ": " : token.trim();
+    return token + newLine();
+  });
+}
+
+/** Spells out characters that are invisible or that reorder the text around them. */
+function revealed(text: string): string {
+  return text.replace(
+    /(?!\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{DI}]/gu,
+    (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,
+  );
+}

@@ -1,0 +1,44 @@
+/** Holds something that carries a token, fetching it on first use and again when the gateway rejects it. */
+export class Credential<Held extends { token: string }> {
+  readonly #obtain: () => Promise<Held>;
+  #held: Promise<Held> | undefined;
+
+  constructor(obtain: () => Promise<Held>) {
+    this.#obtain = obtain;
+  }
+
+  get(): Promise<Held> {
+    this.#held ??= this.#obtain().catch((error: unknown) => {
+      this.#held = undefined;
+      throw error;
+    });
+    return this.#held;
+  }
+
+  /**
+   * `fetch` with the token. The gateway answers 401 before it does anything, so one retry is safe. Renewing on that
+   * answer needs no timer and no agreement between clocks, and covers a revoked token too.
+   */
+  async fetch(url: string, init: RequestInit & { headers?: Record<string, string> } = {}): Promise<Response> {
+    const send = async (held: Promise<Held>): Promise<Response> =>
+      fetch(url, { ...init, headers: { ...init.headers, authorization: `Bearer ${(await held).token}` } });
+    const used = this.get();
+    const response = await send(used);
+    if (response.status !== 401) return response;
+    // Requests that fail together share one renewal.
+    if (this.#held === used) this.#held = undefined;
+    return send(this.get());
+  }
+}
+
+/** A token, or a callback that returns a fresh one each time it is called. */
+export type TokenSource = string | (() => string | { token: string } | Promise<string | { token: string }>);
+
+export function tokenCredential(source: TokenSource): Credential<{ token: string }> {
+  return new Credential(async () => {
+    const given = typeof source === "string" ? source : await source();
+    return typeof given === "string" ? { token: given } : given;
+  });
+}
+
+export type Bearer = Pick<Credential<{ token: string }>, "fetch" | "get">;

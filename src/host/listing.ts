@@ -1,0 +1,20 @@
+import type { RequestOptions, SendRequest } from "./backend.ts";
+import { INTERNAL_ERROR, RequestError, stringAt } from "./errors.ts";
+
+const MAX_PAGES = 100;
+
+/** Yields the entries of a paged MCP listing, fetching each page only when it is needed. */
+export async function* listEntries<Entry>(
+  request: SendRequest,
+  kind: "tools" | "resources",
+  options?: RequestOptions,
+): AsyncGenerator<Entry> {
+  let cursor: string | undefined;
+  for (let pages = 0; pages < MAX_PAGES; pages++) {
+    const page = await request(`${kind}/list`, { cursor }, options);
+    yield* page[kind] as Entry[];
+    cursor = stringAt(page, "nextCursor");
+    if (cursor === undefined) return;
+  }
+  throw new RequestError(INTERNAL_ERROR, `The list of ${kind} has more than ${MAX_PAGES} pages`);
+}

@@ -1,0 +1,75 @@
+import type { CallToolResult } from "@modelcontextprotocol/client";
+import type { McpUiDisplayMode } from "@modelcontextprotocol/ext-apps/app-bridge";
+import { element, isolated } from "./dom.ts";
+import type { ViewStatus } from "./options.ts";
+
+/** What a view puts in its container: the frame, and around it all that the app must not be able to draw over. */
+export class Stage {
+  readonly prompts: HTMLElement = element("div");
+  readonly #title = element("span");
+  readonly #notice = element("div", { class: "card", part: "notice", role: "status" });
+  readonly #slot: HTMLElement;
+  readonly root: HTMLElement;
+  #iframe: HTMLIFrameElement | undefined;
+
+  constructor(container: Element | ShadowRoot, onClose: () => void) {
+    const close = element("button", { part: "button" }, "Close");
+    close.onclick = onClose;
+    this.#slot = element(
+      "div",
+      { part: "view" },
+      element("header", {}, this.#title, close),
+      this.prompts,
+      this.#notice,
+    );
+    this.root = isolated("sallyport-view", this.#slot);
+    this.root.hidden = true;
+    container.append(this.root);
+  }
+
+  reveal(title: string): void {
+    this.#title.textContent = title;
+    this.root.hidden = false;
+  }
+
+  showFrame(iframe: HTMLIFrameElement): void {
+    this.#iframe = iframe;
+    iframe.hidden = true;
+    this.#slot.append(iframe);
+  }
+
+  /** The app is about to run, and should measure itself in a frame that has a size. */
+  revealFrame(bordered: boolean): void {
+    this.#slot.classList.toggle("bordered", bordered);
+    this.#iframe?.setAttribute("title", this.#title.textContent);
+    this.#iframe?.removeAttribute("hidden");
+  }
+
+  /** A view that has failed shows the text of its tool's result in the app's place. */
+  showStatus(status: ViewStatus, result: CallToolResult | undefined): void {
+    this.root.dataset.state = status.state;
+    this.#notice.hidden = status.state === "loading" ? status.step === "initialize" : status.state !== "failed";
+    if (status.state !== "failed") {
+      this.#notice.replaceChildren(element("small", {}, "Loading…"));
+      return;
+    }
+    const texts = result?.content?.flatMap((block) => (block.type === "text" ? [element("p", {}, block.text)] : []));
+    this.#notice.replaceChildren(
+      ...(texts ?? []),
+      element("small", {}, `The app did not load. ${status.error.message}`),
+    );
+  }
+
+  /** A popover lifts the frame above the page without moving it in the document, which would reload it. */
+  showMode(mode: McpUiDisplayMode): void {
+    this.#slot.classList.toggle("fullscreen", mode === "fullscreen");
+    this.#slot.popover = mode === "inline" ? null : "manual";
+    if (mode !== "inline" && this.root.isConnected) this.#slot.togglePopover(true);
+  }
+
+  /** Frees the container at once. Where the browser can move a live frame, the app outlasts the container's removal. */
+  retire(): void {
+    this.root.hidden = true;
+    if (this.root.isConnected) document.body.moveBefore?.(this.root, null);
+  }
+}
