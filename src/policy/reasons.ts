@@ -62,6 +62,16 @@ const REASONS = {
 
   method_not_allowed: { ...NO_METHOD, advice: (c) => `Add ${quote(c.method)} to ${upstreamPath(c)}.methods.` },
   method_not_in_app: { ...NO_METHOD, advice: (c) => `Add ${quote(c.method)} to ${appPath(c)}.requests.` },
+  tasks_shared: {
+    ...NO_METHOD,
+    advice: (c) =>
+      `The list would hold other users' tasks. Give ${upstreamPath(c)}.auth the type "oauth" or "identity".`,
+  },
+  not_relayed: {
+    wire: "not_relayed",
+    message: "The request could not be relayed.",
+    advice: (c) => `The request failed before it was sent (${c.detail ?? "error"}); no policy change helps.`,
+  },
 
   tool_not_allowed: { ...NO_TOOL, advice: (c) => `Add ${quote(c.tool)}: {} to ${upstreamPath(c)}.tools.` },
   tool_denied: { ...NO_TOOL, advice: (c) => `Remove "deny" from ${rulePath(c)}.` },
@@ -90,6 +100,11 @@ const REASONS = {
     wire: "pin_mismatch",
     message: "This tool's definition has changed since it was reviewed.",
     advice: (c) => `Review the tool's new definition, then set ${rulePath(c)}.pin to ${quote(c.detail)}.`,
+  },
+  html_pin_mismatch: {
+    wire: "pin_mismatch",
+    message: "This app's HTML has changed since it was reviewed.",
+    advice: (c) => `Review the app's new HTML, then add ${quote(c.detail)} to apps.${c.rule ?? "…"}.pins.`,
   },
   rule_failed: {
     ...RULE_FAILED,

@@ -57,7 +57,13 @@ const upstream = z.strictObject({
     .default("http")
     .describe('"http" is Streamable HTTP; "sse" is the older HTTP+SSE.'),
   auth: upstreamAuthSchema.optional().describe("How the gateway authenticates to this upstream."),
-  timeoutSeconds: z.int().min(1).max(3600).default(60).describe("How long the relay waits for an answer to start."),
+  timeoutSeconds: z
+    .int()
+    .min(1)
+    .max(3600)
+    .default(60)
+    .describe("How long a call may go without an answer or progress."),
+  idleSeconds: z.int().min(1).max(3600).default(300).describe("How long an unused HTTP+SSE connection stays open."),
   tools: z
     .record(pattern, toolRule)
     .default({})

@@ -1,0 +1,157 @@
+// The upstream's own tool list, which every call is judged against.
+import { LRUCache } from "lru-cache";
+import { type ToolFacts, toolFacts } from "../../policy/tool-facts.ts";
+import { modernEnvelope } from "./bridge.ts";
+import { failure, invalidAnswer } from "./errors.ts";
+import type { Exchange } from "./exchange.ts";
+import { edited, Json } from "./json.ts";
+import { MAX_ANSWER_DEPTH, MAX_HELD_BYTES, MAX_LISTING_PAGES } from "./limits.ts";
+import { type ArgumentShape, shapeOf } from "./request/arguments.ts";
+import { type MirroredArgument, mirroredArguments } from "./request/mirrored-headers.ts";
+import { ask, resultOf } from "./upstream/links.ts";
+import type { Route } from "./upstream/route.ts";
+import type { Link } from "./upstream/send.ts";
+
+export interface Tool {
+  facts: ToolFacts;
+  shape: ArgumentShape;
+  mirrored: MirroredArgument[];
+}
+
+/** One page of a listing. `tools` follows the upstream's order, with gaps for entries that cannot be judged. */
+export interface Page {
+  digest: string;
+  tools: (Tool | undefined)[];
+  byName: Map<string, Tool | "ambiguous">;
+  size: number;
+}
+
+interface Listing {
+  /** Holds no page itself, so that the pages' cache alone bounds their memory. */
+  digests: string[];
+  policyVersion: number;
+  listedAt: number;
+}
+
+const MAX_AGE_MS = 60_000;
+/** A name that is missing from an older listing is looked for again: the tool may be new. */
+const MISS_AGE_MS = 2000;
+const POLL_MS = 5;
+const LONGEST_TURN_MS = 5000;
+
+/** Every caller has a listing of their own, but equal pages are kept once. */
+const pages = new LRUCache<string, Page>({ maxSize: 20_000_000, sizeCalculation: (page) => page.size });
+const listings = new LRUCache<string, Listing>({
+  maxSize: 12_000_000,
+  sizeCalculation: ({ digests }, key) => 150 + key.length + 16 * digests.length,
+});
+/** Until when another request is fetching a listing. Promises cannot be shared between requests. */
+const fetching = new LRUCache<string, number>({ max: 1000 });
+const encoder = new TextEncoder();
+
+/** Names everything by which an upstream could tell callers apart. */
+function listingKey({ scope, caller, client }: Exchange, link: Link): string {
+  const view = link.era === "modern" ? client.capabilities : link.session;
+  return `${caller.actor} ${caller.app} ${view?.length} ${view} ${scope}`;
+}
+
+export function forgetCatalog(exchange: Exchange, link: Link): void {
+  listings.delete(listingKey(exchange, link));
+}
+
+/** Takes note of a listing that is whole, however it was fetched. */
+export function rememberCatalog(exchange: Exchange, link: Link, listed: Page[], listedAt: number): void {
+  const digests = listed.map((page) => page.digest);
+  listings.set(listingKey(exchange, link), { digests, policyVersion: exchange.policy.version, listedAt });
+}
+
+/** Undefined if the upstream does not list the tool. Throws if it cannot be asked. */
+export async function findTool(exchange: Exchange, route: Route, name: string): Promise<Tool | undefined> {
+  const key = listingKey(exchange, route.link);
+  for (;;) {
+    const listing = listings.get(key);
+    const age = listing?.policyVersion === exchange.policy.version ? Date.now() - listing.listedAt : MAX_AGE_MS;
+    const listed = age < MAX_AGE_MS ? listing?.digests.map((digest) => pages.get(digest)) : undefined;
+    if (listed?.every((page) => page !== undefined)) {
+      const tool = toolIn(listed, name);
+      if (tool || age < MISS_AGE_MS) return tool;
+    }
+    if ((fetching.get(key) ?? 0) < Date.now()) break;
+    await exchange.deadline.wait(scheduler.wait(POLL_MS));
+  }
+
+  const listedAt = Date.now();
+  fetching.set(key, listedAt + LONGEST_TURN_MS);
+  try {
+    const listed = await fetchPages(exchange, route);
+    rememberCatalog(exchange, route.link, listed, listedAt);
+    return toolIn(listed, name);
+  } finally {
+    fetching.delete(key);
+  }
+}
+
+/** A name that is listed twice could be judged by one definition and run by the other, so it counts as unlisted. */
+function toolIn(listed: Page[], name: string): Tool | undefined {
+  let found: Tool | undefined;
+  for (const page of listed) {
+    const tool = page.byName.get(name);
+    if (tool === "ambiguous" || (tool && found)) return undefined;
+    found ??= tool;
+  }
+  return found;
+}
+
+async function fetchPages(exchange: Exchange, route: Route): Promise<Page[]> {
+  const listed: Page[] = [];
+  let cursor: string | undefined;
+  let size = 0;
+  do {
+    if (listed.length === MAX_LISTING_PAGES) throw invalidAnswer("its tool list exceeds the limit of 100 pages");
+    const reply = await route.request((link) => {
+      const _meta = link.era === "modern" ? edited(undefined, modernEnvelope(exchange.client)) : undefined;
+      return ask(exchange, link, "tools/list", edited(undefined, { cursor, _meta }));
+    });
+    const result = resultOf(await reply.response(), "tools/list");
+    size += result.raw.length;
+    if (size > MAX_HELD_BYTES)
+      throw failure("answer_too_large", "The upstream's tool list exceeds the limit of 16 MiB.");
+    listed.push(await readPage(exchange, listIn(result, "tools")));
+    const next = result.get("nextCursor");
+    cursor = next?.string ? next.raw : undefined;
+  } while (cursor !== undefined);
+  return listed;
+}
+
+export function listIn(result: Json, key: string): Json {
+  const list = result.get(key);
+  if (!list?.isArray) throw invalidAnswer(`its list has no "${key}" array`);
+  return list;
+}
+
+export async function readPage(exchange: Exchange, list: Json): Promise<Page> {
+  const { tenant, policy, name } = exchange;
+  const content = encoder.encode(`${tenant.objectId} ${policy.version} ${name} ${list.raw}`);
+  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", content)).toBase64();
+  const known = pages.get(digest);
+  if (known) return known;
+
+  const page: Page = { digest, tools: [], byName: new Map(), size: 200 + content.length };
+  for (const item of list.items) {
+    const tool = await readTool(exchange, item);
+    page.tools.push(tool);
+    if (tool) page.byName.set(tool.facts.name, page.byName.has(tool.facts.name) ? "ambiguous" : tool);
+  }
+  pages.set(digest, page);
+  return page;
+}
+
+async function readTool({ policy, name }: Exchange, item: Json): Promise<Tool | undefined> {
+  const definition = JSON.parse(item.raw);
+  if (typeof definition?.name !== "string") return undefined;
+  const facts = await toolFacts(policy, name, definition);
+  // The pin covers the last of two equal keys, while a client might read the first.
+  if (facts.pin && Json.parse(item.raw, MAX_ANSWER_DEPTH, true).duplicateKey !== undefined) return undefined;
+  const shape = shapeOf(definition.inputSchema);
+  return { facts, shape, mirrored: mirroredArguments(shape) };
+}

@@ -1,0 +1,103 @@
+// The relay's entry: /mcp/{tenant}/{upstream}. Every tool call comes through here, so it uses no router.
+import { authenticate } from "../auth/caller.ts";
+import { challenge } from "../auth/resource-metadata.ts";
+import type { Gateway } from "../context.ts";
+import { allowsOrigin } from "../cors.ts";
+import { loadTenant } from "../tenants/state.ts";
+import { respondWith } from "./answer/framing.ts";
+import { asRelayError, RelayError } from "./errors.ts";
+import { Exchange, REQUEST_ID_HEADER } from "./exchange.ts";
+import { Room } from "./memory.ts";
+import { servePost } from "./post.ts";
+import { CODE, errorMessage } from "./protocol.ts";
+import { readBody } from "./request/body.ts";
+import { checkUnambiguous, parseMessage } from "./request/message.ts";
+import { methodNotAllowed, serveSessionRequest } from "./sessions/session-requests.ts";
+
+const PATH = /^[^/]+\/\/[^/]+\/mcp\/([\w-]{1,40})\/([\w.-]{1,100})\/?(?:\?|$)/;
+const EXPOSED_HEADERS = `mcp-session-id, www-authenticate, ${REQUEST_ID_HEADER}`;
+
+export async function relay(request: Request, gateway: Gateway): Promise<Response> {
+  const responseHeaders: Record<string, string> = { [REQUEST_ID_HEADER]: crypto.randomUUID() };
+  let exchange: Exchange | undefined;
+  let id: string | undefined;
+  try {
+    const admitted = await admit(request, gateway, responseHeaders);
+    if (!admitted) return respondWith(responseHeaders, null, 204);
+    exchange = admitted;
+    const { method, headers } = request;
+    request.signal.addEventListener("abort", () => admitted.disconnect());
+    exchange.trace = traceContext(headers);
+    if (method === "GET" || method === "DELETE") return await serveSessionRequest(exchange, method, headers);
+    if (method !== "POST") throw methodNotAllowed(responseHeaders);
+
+    const room = new Room("request", exchange.tenant.objectId);
+    try {
+      const message = parseMessage(await readBody(request, room));
+      id = message.method === undefined ? undefined : message.id;
+      checkUnambiguous(message);
+      return await servePost(exchange, message, headers);
+    } finally {
+      room.leave();
+    }
+  } catch (thrown) {
+    const { status, error, reason, denial } = asRelayError(thrown);
+    exchange?.close(reason);
+    // Without an id to answer, only the HTTP status can tell a client that its message failed.
+    const failedStatus = status === 200 && id === undefined ? (denial ? 403 : 502) : status;
+    return respondWith(responseHeaders, errorMessage(id, error), failedStatus);
+  }
+}
+
+/** Checks the origin and the token. Undefined for a CORS preflight, whose answer is its headers. */
+async function admit(
+  request: Request,
+  gateway: Gateway,
+  responseHeaders: Record<string, string>,
+): Promise<Exchange | undefined> {
+  const [, tenantId, upstream] = PATH.exec(request.url) ?? [];
+  if (!tenantId || !upstream) {
+    throw new RelayError(404, CODE.invalidRequest, "not_found", "The relay is at /mcp/{tenant}/{upstream}.");
+  }
+  const tenant = await loadTenant(gateway, tenantId);
+  const origin = request.headers.get("origin");
+  if (origin !== null) {
+    if (!allowsOrigin(gateway, tenant, origin)) {
+      throw new RelayError(
+        403,
+        CODE.refused,
+        "origin_not_allowed",
+        "This origin is not among the policy's hostOrigins.",
+      );
+    }
+    responseHeaders["access-control-allow-origin"] = origin;
+    responseHeaders["access-control-expose-headers"] = EXPOSED_HEADERS;
+    responseHeaders.vary = "origin";
+  }
+  if (request.method === "OPTIONS") {
+    responseHeaders["access-control-allow-methods"] = "GET, POST, DELETE";
+    // Mcp-Param headers have no fixed names. Only the ones that the relay knows go any further.
+    responseHeaders["access-control-allow-headers"] = request.headers.get("access-control-request-headers") ?? "";
+    responseHeaders["access-control-max-age"] = "7200";
+    return undefined;
+  }
+  const caller = tenant && (await authenticate(gateway, tenant, request, upstream));
+  if (tenant && caller) return new Exchange(gateway, tenant, caller, upstream, responseHeaders);
+  responseHeaders["www-authenticate"] = challenge(gateway, tenant, tenantId, upstream);
+  throw new RelayError(
+    401,
+    CODE.refused,
+    "unauthorized",
+    "The bearer token is missing, expired or not for this tenant.",
+  );
+}
+
+/** W3C Trace Context and Baggage. */
+function traceContext(headers: Headers): Record<string, string> | undefined {
+  let trace: Record<string, string> | undefined;
+  for (const name of ["traceparent", "tracestate", "baggage"]) {
+    const value = headers.get(name);
+    if (value !== null) trace = { ...trace, [name]: value };
+  }
+  return trace;
+}

@@ -1,0 +1,69 @@
+import { foldCase, type Json } from "../json.ts";
+import { differsByCase } from "./message.ts";
+
+/** The little that the relay keeps of a tool's input schema. */
+export interface ArgumentShape {
+  /** From `x-mcp-header`. */
+  header?: string;
+  properties?: Map<string, ArgumentShape>;
+  items?: ArgumentShape;
+}
+
+const NO_SHAPE: ArgumentShape = {};
+const HEADER_TOKEN = /^[!#$%&'*+.^_`|~0-9A-Za-z-]+$/;
+
+export function shapeOf(schema: unknown): ArgumentShape {
+  if (typeof schema !== "object" || schema === null) return NO_SHAPE;
+  const { properties, items, "x-mcp-header": header } = schema as Record<string, unknown>;
+  if (!properties && !items && !header) return NO_SHAPE;
+  return {
+    header: typeof header === "string" && HEADER_TOKEN.test(header) ? header : undefined,
+    properties: properties ? new Map(Object.entries(properties).map(([key, s]) => [key, shapeOf(s)])) : undefined,
+    items: items ? shapeOf(items) : undefined,
+  };
+}
+
+/**
+ * The arguments as a rule or an approver sees them, with integers past 2^53 as bigints. An upstream that ignores
+ * case would read `Amount` as the `amount` that a rule tested or found absent, so such keys are refused.
+ */
+export function judgedArguments(json: Json | undefined, shape: ArgumentShape): unknown {
+  if (!json) return {};
+  const value: unknown = /\d{16}/.test(json.raw) ? JSON.parse(json.raw, exactIntegers) : JSON.parse(json.raw);
+  checkCase(value, shape);
+  return value;
+}
+
+function exactIntegers(_key: string, value: unknown, context?: { source?: string }): unknown {
+  const isRounded = typeof value === "number" && Number.isFinite(value) && !Number.isSafeInteger(value);
+  const digits = isRounded ? /^(-?\d+)(?:\.0+)?$/.exec(context?.source ?? "")?.[1] : undefined;
+  return digits ? BigInt(digits) : value;
+}
+
+function checkCase(value: unknown, shape: ArgumentShape): void {
+  if (typeof value !== "object" || value === null) return;
+  if (Array.isArray(value)) {
+    for (const item of value) checkCase(item, shape.items ?? NO_SHAPE);
+    return;
+  }
+  const seen = new Map<string, string>();
+  for (const [key, member] of Object.entries(value)) {
+    const declared = shape.properties?.get(key);
+    const twin = declared ? undefined : (seen.get(foldCase(key)) ?? declaredAs(shape).get(foldCase(key)));
+    if (twin !== undefined) throw differsByCase(key, twin);
+    seen.set(foldCase(key), key);
+    checkCase(member, declared ?? NO_SHAPE);
+  }
+}
+
+const foldedProperties = new WeakMap<ArgumentShape, Map<string, string>>();
+
+/** A shape's property names, by their folded form. */
+function declaredAs(shape: ArgumentShape): Map<string, string> {
+  let names = foldedProperties.get(shape);
+  if (!names) {
+    names = new Map(Array.from(shape.properties?.keys() ?? [], (name) => [foldCase(name), name]));
+    foldedProperties.set(shape, names);
+  }
+  return names;
+}

@@ -1,0 +1,32 @@
+// The session ids that legacy clients hold. Each is its own state, sealed, so that any isolate can serve it.
+import { LRUCache } from "lru-cache";
+import type { ClientProfile, Exchange } from "../exchange.ts";
+
+export type ClientSession =
+  /** The client's own session at the upstream. `app` names the view's entry, if a view opened it. */
+  | { kind: "direct"; session: string; version: string | null; app?: string }
+  /** The relay answered the handshake. `nonce` keeps apart the request ids of one user's clients. */
+  | { kind: "bridged"; nonce: string; client: ClientProfile };
+
+const PURPOSE = "mcp-session";
+
+const opened = new LRUCache<string, { scope: string; session: ClientSession }>({
+  maxSize: 8_000_000,
+  sizeCalculation: ({ scope }, sealed) => 100 + scope.length + 2 * sealed.length,
+});
+
+export function sealSession(exchange: Exchange, session: ClientSession): Promise<string> {
+  return exchange.gateway.config.keyring.seal(PURPOSE, exchange.scope, JSON.stringify(session));
+}
+
+/** Undefined unless it was sealed for this tenant, upstream and user. */
+export async function openSession(exchange: Exchange, sealed: string): Promise<ClientSession | undefined> {
+  const { scope } = exchange;
+  const known = opened.get(sealed);
+  if (known) return known.scope === scope ? known.session : undefined;
+  const text = await exchange.gateway.config.keyring.open(PURPOSE, scope, sealed);
+  if (text === undefined) return undefined;
+  const session: ClientSession = JSON.parse(text);
+  opened.set(sealed, { scope, session });
+  return session;
+}

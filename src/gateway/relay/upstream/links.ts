@@ -1,0 +1,165 @@
+// Finds out which era an upstream speaks (MCP 2026-07-28, "Versioning and Compatibility"), and picks the link to it.
+import { LRUCache } from "lru-cache";
+import type { UpstreamPolicy } from "../../../policy/schema.ts";
+import { userObject } from "../../tenants/user-stub.ts";
+import { type Description, descriptionOf, initializeParams, modernEnvelope } from "../bridge.ts";
+import { asRelayError, failure, invalidAnswer, RelayError } from "../errors.ts";
+import type { Exchange } from "../exchange.ts";
+import { edited, type Json } from "../json.ts";
+import { CODE, MODERN_VERSION, ownId } from "../protocol.ts";
+import type { Handshake } from "../sessions/sessions.ts";
+import { errorCode, Reply } from "./reply.ts";
+import { type Link, send } from "./send.ts";
+
+/** What is known of an upstream. It holds until a request is turned away, or the policy changes. */
+interface Traits {
+  modern?: boolean;
+  /** How it answers `initialize`: not at all, with a session, or with none. */
+  legacy?: "none" | "stateful" | "stateless";
+  /** The version that it agreed to without a session. */
+  version?: string;
+}
+
+const traitsByUpstream = new WeakMap<UpstreamPolicy, Traits>();
+const sharedSessions = new LRUCache<string, Link>({
+  maxSize: 8_000_000,
+  sizeCalculation: (link, scope) => 150 + scope.length + (link.session?.length ?? 0),
+});
+
+/** The link of an `initialize`, and of a legacy client that has no session. */
+export function sessionlessLink(version: string | null): Link {
+  return { era: "legacy", version, direct: true, chosen: true };
+}
+
+function modernLink(exchange: Exchange): Link {
+  return { era: "modern", version: MODERN_VERSION, direct: exchange.era === "modern", chosen: true };
+}
+
+export function traitsOf({ upstream }: Exchange): Traits {
+  let traits = traitsByUpstream.get(upstream);
+  if (!traits) {
+    traits = upstream.transport === "sse" ? { modern: false, legacy: "stateful" } : {};
+    traitsByUpstream.set(upstream, traits);
+  }
+  return traits;
+}
+
+/** The link for a client that brings no upstream session. An upstream of both eras is met in the client's. */
+export async function chooseLink(exchange: Exchange, version: string | null): Promise<Link> {
+  const traits = traitsOf(exchange);
+  if (exchange.era === "modern") {
+    if (traits.modern ?? (await discover(exchange)) !== undefined) return modernLink(exchange);
+  } else if (traits.legacy === "none") return modernLink(exchange);
+  else if (traits.legacy !== "stateful") return sessionlessLink(version);
+  if (traits.version) return { era: "legacy", version: traits.version, direct: false, chosen: true };
+  return sharedSessions.get(exchange.scope) ?? (await detect(exchange));
+}
+
+/** After `failed` was turned away: a link that differs in era or session, if the upstream now calls for one. */
+export async function relink(exchange: Exchange, failed: Reply): Promise<Link | undefined> {
+  const { link, status } = failed;
+  // Many servers answer 400 to a session that they have lost. A ping tells that from a bad request.
+  if (link.session && status !== 404 && (await ask(exchange, link, "ping", "{}")).ok) return undefined;
+  traitsByUpstream.delete(exchange.upstream);
+  const isModern = exchange.era === "modern" && (traitsOf(exchange).modern ?? (await discover(exchange)) !== undefined);
+  const found = isModern ? modernLink(exchange) : await detect(exchange, link.session);
+  return found.era !== link.era || found.session !== link.session ? found : undefined;
+}
+
+/** What a client's handshake is answered from, when it cannot be the upstream's own. */
+export async function describeUpstream(exchange: Exchange): Promise<Description> {
+  const prefersModern = traitsOf(exchange).legacy === "none";
+  const description = prefersModern ? await discover(exchange) : undefined;
+  if (description) return description;
+  const handshake = await sharedHandshake(exchange);
+  if (!(handshake instanceof RelayError)) return handshake.description;
+  return (await discoverInstead(exchange)) ?? Promise.reject(handshake);
+}
+
+/** For an upstream that has refused `initialize`. */
+export async function discoverInstead(exchange: Exchange): Promise<Description | undefined> {
+  const description = exchange.upstream.transport === "sse" ? undefined : await discover(exchange);
+  if (description) traitsOf(exchange).legacy = "none";
+  return description;
+}
+
+/** Sends a request of the relay's own. */
+export function ask(exchange: Exchange, link: Link, method: string, params: string): Promise<Reply> {
+  const id = ownId();
+  const body = `{"jsonrpc":"2.0","id":${id},"method":"${method}","params":${params}}`;
+  return Reply.to(exchange, link, id, { body, headers: link.era === "modern" ? { "mcp-method": method } : undefined });
+}
+
+async function detect(exchange: Exchange, lostSession?: string): Promise<Link> {
+  sharedSessions.delete(exchange.scope);
+  const handshake = await sharedHandshake(exchange, lostSession);
+  if (handshake instanceof RelayError) {
+    if (await discoverInstead(exchange)) return modernLink(exchange);
+    throw handshake;
+  }
+  const { session, version } = handshake;
+  const link: Link = { era: "legacy", version, session, direct: false, chosen: true };
+  Object.assign(traitsOf(exchange), {
+    legacy: session ? "stateful" : "stateless",
+    version: session ? undefined : version,
+  });
+  if (session) sharedSessions.set(exchange.scope, link);
+  return link;
+}
+
+async function discover(exchange: Exchange): Promise<Description | undefined> {
+  const params = `{"_meta":${edited(undefined, modernEnvelope(exchange.client))}}`;
+  const reply = await ask(exchange, modernLink(exchange), "server/discover", params);
+  const result = reply.ok ? (await reply.response().catch(unlessInvalid))?.get("result") : undefined;
+  const offersOurVersion = result?.get("supportedVersions")?.items.some((item) => item.string === MODERN_VERSION);
+  const isModern = offersOurVersion || (reply.hasModernError && errorCode(reply.rejection) !== CODE.unsupportedVersion);
+  // A server in trouble says nothing of its era.
+  if (reply.status < 500 && reply.status !== 429) traitsOf(exchange).modern = isModern;
+  if (!isModern) return undefined;
+  return result ? descriptionOf(result, "modern") : { capabilities: "{}" };
+}
+
+function unlessInvalid(thrown: unknown): undefined {
+  if (!(thrown instanceof RelayError && thrown.reason === "upstream_invalid_answer")) throw thrown;
+  return undefined;
+}
+
+/** The user's one session, opened if need be. Returns the error where the upstream answered, but declined. */
+async function sharedHandshake(exchange: Exchange, lostSession?: string): Promise<Handshake | RelayError> {
+  const { gateway, tenant, caller, name, upstream } = exchange;
+  let failed: RelayError | undefined;
+  const open = (): Promise<Handshake | undefined> =>
+    initialize(exchange).catch((thrown) => {
+      failed = asRelayError(thrown);
+      return undefined;
+    });
+  const sessions = userObject(gateway.env, tenant, caller.user).sessions;
+  const handshake = await sessions.share(`${name} ${upstream.url}`, lostSession, upstream.timeoutSeconds, open);
+  if (handshake) return handshake;
+  if (failed?.reason === "upstream_http_error" || failed?.reason === "upstream_invalid_answer") return failed;
+  throw failed ?? failure("upstream_timeout", "The upstream did not open a session in time.");
+}
+
+async function initialize(exchange: Exchange): Promise<Handshake> {
+  const reply = await ask(exchange, sessionlessLink(null), "initialize", initializeParams(exchange.client));
+  const result = resultOf(await reply.response(), "initialize");
+  const version = result.get("protocolVersion")?.string;
+  if (!version || !/^[\d-]{10}$/.test(version)) throw invalidAnswer("its handshake names no protocol version");
+  const session = sessionIdOf(reply);
+  const link: Link = { era: "legacy", version, session, direct: false, chosen: false };
+  (await send(exchange, link, { body: '{"jsonrpc":"2.0","method":"notifications/initialized"}' })).cancel();
+  return { session, version, description: descriptionOf(result, "legacy") };
+}
+
+export function sessionIdOf(reply: Reply): string | undefined {
+  const session = reply.answer.response.headers.get("mcp-session-id") || undefined;
+  if (session && session.length > 2048) throw invalidAnswer("its session id is longer than 2,048 characters");
+  return session;
+}
+
+/** The result of a request of the relay's own. */
+export function resultOf(response: Json, method: string): Json {
+  const result = response.get("result");
+  if (!result?.isObject) throw invalidAnswer(`it answered ${method} with error ${errorCode(response)}`);
+  return result;
+}

@@ -1,0 +1,168 @@
+import type { GrowingBytes } from "../bytes.ts";
+import { connectionLost, httpError, invalidAnswer, notCarried } from "../errors.ts";
+import type { Exchange } from "../exchange.ts";
+import { Json, JsonFault, sameId } from "../json.ts";
+import { MAX_ANSWER_DEPTH } from "../limits.ts";
+import { Room } from "../memory.ts";
+import { CODE, errorMessage, resultMessage } from "../protocol.ts";
+import type { Answer } from "./answer.ts";
+import { type Link, type Outgoing, send, sendAside } from "./send.ts";
+
+/** What the upstream said next. A head is the start of a large message, which the reader streams or holds. */
+export type Said = { response: Json } | { message: Json; method: string } | { head: GrowingBytes } | "comment";
+
+const DEFAULT_RETRY_MS = 1000;
+const SHORTEST_RETRY_MS = 50;
+const MODERN_ERRORS: number[] = [CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion];
+
+/** Undefined for text that is not JSON. */
+export function parseAnswer(text: string): Json | undefined {
+  try {
+    return Json.parse(text, MAX_ANSWER_DEPTH).root;
+  } catch (fault) {
+    if (fault instanceof JsonFault) return undefined;
+    throw fault;
+  }
+}
+
+export function errorCode(response: Json | undefined): number {
+  return Number(response?.get("error")?.get("code")?.raw);
+}
+
+/** The answer to an upstream's request that no client can take, so that the upstream does not wait. */
+export function answerToUpstream(id: string, method: string): string {
+  return method === "ping" ? resultMessage(id, "{}") : errorMessage(id, notCarried(method).error);
+}
+
+/** All that an upstream says in reply to one request, up to its response. Responses to other ids are dropped. */
+export class Reply {
+  readonly link: Link;
+  /** As it was sent. Undefined for a stream that answers no request. */
+  readonly id: string | undefined;
+  readonly status: number;
+  answer: Answer;
+  /** The JSON-RPC error that came with an HTTP error status, if any did. */
+  rejection: Json | undefined;
+  readonly #exchange: Exchange;
+  #batch: Json[] = [];
+  #room: Room | undefined;
+
+  private constructor(exchange: Exchange, link: Link, id: string | undefined, answer: Answer) {
+    this.#exchange = exchange;
+    this.link = link;
+    this.id = id;
+    this.answer = answer;
+    this.status = answer.response.status;
+  }
+
+  static async to(exchange: Exchange, link: Link, id: string | undefined, outgoing: Outgoing): Promise<Reply> {
+    const reply = new Reply(exchange, link, id, await send(exchange, link, outgoing));
+    exchange.onClose(() => reply.#close());
+    if (reply.ok) return reply;
+    const arrival = await reply.answer.next();
+    const root = typeof arrival === "object" && "text" in arrival ? parseAnswer(arrival.text) : undefined;
+    if (Number.isInteger(errorCode(root))) reply.rejection = root;
+    reply.answer.cancel();
+    return reply;
+  }
+
+  get ok(): boolean {
+    return this.status >= 200 && this.status < 300;
+  }
+
+  /** The upstream turned the request away unread, as it does one of another era or of a session that it has lost. */
+  get wasTurnedAway(): boolean {
+    if (this.status !== 400 && this.status !== 404 && this.status !== 405) return false;
+    if (this.link.era === "legacy") return true;
+    const code = errorCode(this.rejection);
+    const isAboutThisRequest = this.#isMine(this.rejection?.get("id")) && code !== CODE.unsupportedVersion;
+    return !isAboutThisRequest || code === CODE.invalidRequest || code === -32000;
+  }
+
+  get hasModernError(): boolean {
+    return MODERN_ERRORS.includes(errorCode(this.rejection));
+  }
+
+  /** `takesRequests`: the client can be asked things. Otherwise the upstream's requests are answered here. */
+  async next(takesRequests: boolean): Promise<Said> {
+    if (this.rejection) return { response: this.rejection };
+    if (!this.ok) throw httpError(this.status);
+    for (;;) {
+      let root = this.#batch.pop();
+      if (!root) {
+        const arrival = await this.answer.next();
+        if (!arrival) await this.#resume();
+        else if (arrival === "comment" || "head" in arrival) return arrival;
+        else if (arrival.event === "message") root = parseAnswer(arrival.text);
+      }
+      const said = root && this.#understand(root, takesRequests);
+      if (said) return said;
+    }
+  }
+
+  /** Reads the rest of a large message, so that `next` returns it whole. */
+  async hold(head: GrowingBytes): Promise<void> {
+    this.#room ??= new Room("answer", this.#exchange.tenant.objectId);
+    const root = parseAnswer(await this.answer.hold(head, this.#room));
+    if (root) this.#batch.push(root);
+  }
+
+  /** The response alone, for a request whose other messages go nowhere. */
+  async response(): Promise<Json> {
+    for (;;) {
+      const said = await this.next(false);
+      if (said === "comment" || "message" in said) continue;
+      if ("head" in said) await this.hold(said.head);
+      else {
+        this.finish();
+        return said.response;
+      }
+    }
+  }
+
+  /** Call this once the response has been read. */
+  finish(): void {
+    this.answer.drain(this.#exchange.gateway.ctx);
+    this.#room?.leave();
+  }
+
+  #close(): void {
+    this.answer.cancel();
+    this.#room?.leave();
+  }
+
+  #isMine(id: Json | undefined): boolean {
+    return id !== undefined && this.id !== undefined && sameId(id.raw, this.id);
+  }
+
+  #understand(root: Json, takesRequests: boolean): Said | undefined {
+    // 2025-03-26 lets a server batch its messages.
+    if (root.isArray) this.#batch = root.items.filter((item) => item.isObject).reverse();
+    const id = root.get("id");
+    const method = root.get("method")?.string;
+    const [result, error] = [root.get("result"), root.get("error")];
+    if (method === undefined) {
+      const isError = error?.isObject && (!result || result.raw === "null");
+      const isResult = result?.isObject && (!error || error.raw === "null");
+      // A server that could not read the id answers with none.
+      const isMine = this.#isMine(id) || (isError && this.id !== undefined && (!id || id.raw === "null"));
+      return isMine && (isResult || isError) ? { response: root } : undefined;
+    }
+    if (result || error) return undefined;
+    if (!id || takesRequests) return { message: root, method };
+    if (this.link.era === "legacy") sendAside(this.#exchange, this.link, { body: answerToUpstream(id.raw, method) });
+    return undefined;
+  }
+
+  /** 2025-11-25 lets a server close a stream early; the rest is fetched by event id, and nothing runs twice. */
+  async #resume(): Promise<void> {
+    const events = this.answer.events;
+    if (!events) throw invalidAnswer("it is not a JSON-RPC response to this request");
+    const { lastEventId, retryMs = DEFAULT_RETRY_MS } = events;
+    if (!lastEventId || this.link.era !== "legacy" || this.id === undefined) throw connectionLost();
+    await this.#exchange.deadline.wait(scheduler.wait(Math.max(retryMs, SHORTEST_RETRY_MS)));
+    this.answer = await send(this.#exchange, this.link, { method: "GET", headers: { "last-event-id": lastEventId } });
+    if (!this.answer.response.ok || !this.answer.events) throw connectionLost();
+    Object.assign(this.answer.events, { lastEventId, retryMs });
+  }
+}
