@@ -1,7 +1,7 @@
 import type { Deployment } from "../policy/deployment.ts";
 import { urlFault } from "../policy/url-guard.ts";
 
-const DEADLINE_MS = 10_000;
+export const OUTBOUND_DEADLINE_MS = 10_000;
 const MAX_BODY_BYTES = 512 * 1024;
 const MAX_REDIRECTS = 3;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -19,7 +19,7 @@ export async function guardedFetch(
   target: string | URL,
   init: RequestInit = {},
 ): Promise<Response> {
-  const signal = AbortSignal.timeout(DEADLINE_MS);
+  const signal = AbortSignal.timeout(OUTBOUND_DEADLINE_MS);
   const mayFollow = (init.method ?? "GET") === "GET" && !new Headers(init.headers).has("Authorization");
   let url = String(target);
   try {
@@ -36,7 +36,7 @@ export async function guardedFetch(
   } catch (error) {
     if (error instanceof OutboundError) throw error;
     throw new OutboundError(
-      signal.aborted ? `no answer within ${DEADLINE_MS / 1000} s` : "the server could not be reached",
+      signal.aborted ? `no answer within ${OUTBOUND_DEADLINE_MS / 1000} s` : "the server could not be reached",
     );
   }
   throw new OutboundError(`more than ${MAX_REDIRECTS} redirects`);
@@ -52,4 +52,9 @@ async function buffered(response: Response): Promise<Response> {
     chunks.push(chunk);
   }
   return new Response(new Blob(chunks), { status: response.status, headers: response.headers });
+}
+
+/** `guardedFetch` in the form that libraries take. */
+export function fetchFor(deployment: Deployment): (url: string | URL, init?: RequestInit) => Promise<Response> {
+  return (url, init) => guardedFetch(deployment, url, init);
 }

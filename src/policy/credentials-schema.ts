@@ -105,10 +105,3 @@ export const issuersSchema = z
 export type UpstreamAuth = z.output<typeof upstreamAuthSchema>;
 export type AuthOfType<Type extends UpstreamAuth["type"]> = Extract<UpstreamAuth, { type: Type }>;
 export type IssuerPolicy = z.output<typeof issuerSchema>;
-
-/** The fields of an upstream's `auth` that the gateway fetches, for the URL guard. An issuer's is `jwksUrl`. */
-export function authUrls(auth: UpstreamAuth | undefined): { field: string; url: string }[] {
-  if (auth?.type === "client_credentials") return [{ field: "tokenUrl", url: auth.tokenUrl }];
-  if (auth?.type === "oauth" && auth.issuer) return [{ field: "issuer", url: auth.issuer }];
-  return [];
-}

@@ -159,6 +159,11 @@ const REASONS = {
     message: "The gateway has no credential for this upstream.",
     advice: (c) => `Store the secret that ${upstreamPath(c)}.auth names.`,
   },
+  token_unavailable: {
+    wire: "token_unavailable",
+    message: "The gateway could not get an access token for this upstream. Try again.",
+    advice: (c) => `Check ${upstreamPath(c)}.auth and its authorization server: ${c.detail ?? "no token was issued"}.`,
+  },
   upstream_unauthorized: {
     wire: "upstream_unauthorized",
     message: "The upstream rejected the gateway's credential.",

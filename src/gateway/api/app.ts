@@ -1,8 +1,10 @@
 import { HTTPException } from "hono/http-exception";
 import { answerFailure } from "../failure.ts";
 import { problem } from "../problem.ts";
+import { connections } from "./connections.ts";
 import { answerPreflight } from "./cors.ts";
 import { takesUserToken } from "./guard.ts";
+import { identity } from "./identity.ts";
 import { keys } from "./keys.ts";
 import { serveOpenApi } from "./openapi.ts";
 import { operations } from "./operations.ts";
@@ -26,6 +28,8 @@ app.route("/", secrets);
 app.route("/", tokens);
 app.route("/", upstreams);
 app.route("/", views);
+app.route("/", connections);
+app.route("/", identity);
 app.route("/", operations);
 
 serveOpenApi(app);

@@ -10,9 +10,9 @@ import type { SnapshotAnswer } from "./tenant-object.ts";
 export type { Tenant };
 
 /** Older state is refreshed in the background. */
-const REFRESH_AFTER_MS = 5_000;
+export const REFRESH_AFTER_MS = 5_000;
 /** Older state is never used, which is why every change holds within this time. */
-const MAX_AGE_MS = 10_000;
+export const MAX_AGE_MS = 10_000;
 /** After a failure, requests are refused at once for this long, and the object is left to recover. */
 const RETRY_AFTER_MS = 1_000;
 /** A refresh that has not ended by now went down with its request. */

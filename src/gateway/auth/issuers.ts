@@ -1,0 +1,94 @@
+import { decodeJwt, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from "jose";
+import type { IssuerPolicy } from "../../policy/credentials-schema.ts";
+import type { Gateway } from "../context.ts";
+import { relayUrl } from "../relay-url.ts";
+import type { Tenant } from "../tenants/tenant.ts";
+import type { Caller } from "./caller.ts";
+import { issuerKeys } from "./issuer-keys.ts";
+import { userOf } from "./tokens.ts";
+
+/** For `nbf` and `iat` from a clock that runs ahead. Expiry has no tolerance: `authenticate` checks it again. */
+const CLOCK_TOLERANCE_SECONDS = 30;
+/** OpenID Connect Core, section 2. */
+const MAX_SUBJECT_LENGTH = 255;
+
+/**
+ * The caller behind a JWT from one of the policy's issuers. Without `upstream`, a token for any of the tenant's relay
+ * endpoints will do; either way the caller reaches only the upstreams that the token's audience covers.
+ */
+export async function verifyIssuerToken(
+  gateway: Gateway,
+  tenant: Tenant,
+  token: string,
+  upstream?: string,
+): Promise<Caller | undefined> {
+  const named = claimedIssuer(token);
+  const issuer = tenant.policy?.source.issuers.find((entry) => entry.issuer === named);
+  const claims = issuer && (await verifiedClaims(gateway, tenant, issuer, token));
+  if (!issuer || !claims) return undefined;
+
+  const { sub: subject, exp = 0, iat = 0 } = claims;
+  if (typeof subject !== "string" || subject === "" || subject.length > MAX_SUBJECT_LENGTH) return undefined;
+  // A token dated ahead would outlast a revocation of its user.
+  if (iat > Date.now() / 1000 + CLOCK_TOLERANCE_SECONDS) return undefined;
+  // RFC 7800: such a token is valid only with proof of a key, which a bearer does not give.
+  if (claims.cnf !== undefined || !hasScopes(claims, issuer.scopes)) return undefined;
+
+  const upstreams = issuer.audience ? undefined : addressedUpstreams(gateway, tenant, claims);
+  if (upstreams && !(upstream === undefined ? upstreams.length > 0 : upstreams.includes(upstream))) return undefined;
+  return {
+    subject,
+    issuer: issuer.issuer,
+    user: userOf(subject, issuer.issuer),
+    actor: "model",
+    claims,
+    upstreams,
+    issuedAt: iat * 1000,
+    expiresAt: exp * 1000,
+  };
+}
+
+function claimedIssuer(token: string): string | undefined {
+  try {
+    return decodeJwt(token).iss;
+  } catch {
+    return undefined;
+  }
+}
+
+async function verifiedClaims(
+  gateway: Gateway,
+  tenant: Tenant,
+  { issuer, audience, algorithms, jwksUrl }: IssuerPolicy,
+  token: string,
+): Promise<JWTPayload | undefined> {
+  const options = { issuer, audience, algorithms, requiredClaims: ["exp"], clockTolerance: CLOCK_TOLERANCE_SECONDS };
+  let outdated: JWTVerifyGetKey | undefined;
+  for (let attempt = 0; attempt < 2; attempt++) {
+    const keys = await issuerKeys(gateway, tenant, jwksUrl, outdated);
+    if (!keys || keys === outdated) break;
+    try {
+      return (await jwtVerify(token, keys, options)).payload;
+    } catch (error) {
+      // An issuer that names no `kid`, or reuses one, shows a rotation as a bad signature.
+      if (!(error instanceof errors.JWKSNoMatchingKey || error instanceof errors.JWSSignatureVerificationFailed)) break;
+      outdated = keys;
+    }
+  }
+  return undefined;
+}
+
+/** RFC 9068 calls the claim `scope`; Entra ID and Okta call it `scp`, and Okta makes it a list. */
+function hasScopes(claims: JWTPayload, required: string[]): boolean {
+  const granted = [claims.scope ?? claims.scp]
+    .flat()
+    .flatMap((item) => (typeof item === "string" ? item.split(" ") : []));
+  return required.every((scope) => granted.includes(scope));
+}
+
+function addressedUpstreams(gateway: Gateway, tenant: Tenant, { aud }: JWTPayload): string[] {
+  const prefix = relayUrl(gateway.config, tenant.id, "");
+  return [aud]
+    .flat()
+    .flatMap((url) => (typeof url === "string" && url.startsWith(prefix) ? [url.slice(prefix.length)] : []));
+}

@@ -1,0 +1,26 @@
+import type { Denial } from "../../policy/decide.ts";
+
+/** The headers to add to a request for an upstream. They are cached and shared: copy them, never change them. */
+export interface Credential {
+  allow: true;
+  headers: Record<string, string>;
+}
+
+const SCHEME = "Bearer ";
+
+export function bearer(token: string): Credential {
+  return { allow: true, headers: { authorization: SCHEME + token } };
+}
+
+export function bearerOf(headers: Record<string, string>): string | undefined {
+  return headers.authorization?.slice(SCHEME.length);
+}
+
+/** Checked before `fetch` sees a credential, since its error for a bad header could quote the value. */
+export function isHeaderValue(text: string): boolean {
+  return /^[ -~]+$/.test(text);
+}
+
+export function secretMissing(name: string): Denial {
+  return { allow: false, reason: "secret_missing", detail: `The secret ${name} is not stored` };
+}

@@ -1,0 +1,32 @@
+import {
+  InsecureTokenEndpointError,
+  IssuerMismatchError,
+  OAuthError,
+  OAuthErrorCode,
+  RegistrationRejectedError,
+} from "@modelcontextprotocol/client";
+import { OutboundError } from "../../outbound.ts";
+
+const KNOWN_CODES: ReadonlySet<string> = new Set(Object.values(OAuthErrorCode));
+
+/**
+ * Says why an OAuth request failed, in our own words only. The SDK's messages quote the server's answer, and a server
+ * may echo there the secret or token that it was sent.
+ */
+export function describeFailure(error: unknown): string {
+  if (error instanceof OutboundError) return error.message;
+  if (error instanceof OAuthError) return `the authorization server answered ${describeCode(error.code)}`;
+  if (error instanceof IssuerMismatchError) return "the authorization server is not the issuer that was expected";
+  if (error instanceof RegistrationRejectedError)
+    return `the authorization server refused to register a client (${error.status})`;
+  if (error instanceof InsecureTokenEndpointError) return "the token endpoint must use https";
+  return "the authorization server's answer is not valid OAuth";
+}
+
+export function describeCode(code: string): string {
+  return KNOWN_CODES.has(code) ? code : "with an error";
+}
+
+export function isUnknownClient(error: unknown): boolean {
+  return error instanceof OAuthError && error.code === OAuthErrorCode.InvalidClient;
+}
