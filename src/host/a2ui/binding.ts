@@ -1,0 +1,93 @@
+import { DataModel } from "@a2ui/web_core/v0_9";
+import { deepCompareStrict as equal } from "@cfworker/json-schema";
+import { checkedPointer, checkPayload, isRecord, Refusal } from "./payload.ts";
+
+/** An app may not grow a bound value past this, however small each of its writes is. */
+const MAX_BOUND_CHARACTERS = 1_048_576;
+
+/** The data model keeps no primitive or absence at its root, so the mirror holds its value one level down. */
+const MIRRORED = "/value";
+
+export interface Change {
+  subpath?: string;
+  value?: unknown;
+}
+
+/**
+ * Keeps one path of a surface's data model and an app's copy of it in step.
+ *
+ * A mirror holds what the app is known to have, and the app is sent only where the model differs from it. Its own
+ * writes go to the mirror first, so they never come back. Muting the subscription during a write would stop the echo
+ * too, but would lose whatever the host writes in reaction.
+ */
+export class Binding {
+  readonly #model: DataModel;
+  readonly #path: string;
+  readonly #send: (change: Change) => void;
+  readonly #mirror = new DataModel();
+  #subscription: { unsubscribe(): void } | undefined;
+
+  constructor(model: DataModel, path: string, send: (change: Change) => void) {
+    this.#model = model;
+    // The model notifies by comparing paths as text, so there must be one spelling.
+    this.#path = checkedPointer(path);
+    this.#send = send;
+  }
+
+  /** Sends the whole value, and from then on each change. */
+  start(): void {
+    this.stop();
+    this.#send({ value: structuredClone(this.#remember()) });
+    this.#subscription = this.#model.subscribe(this.#path, () => {
+      const known = this.#mirror.get(MIRRORED);
+      for (const change of differences(known, this.#remember(), "")) this.#send(structuredClone(change));
+    });
+  }
+
+  stop(): void {
+    this.#subscription?.unsubscribe();
+    this.#subscription = undefined;
+  }
+
+  /** Applies a write of the app. A pointer has no way up, so no subpath leaves the bound path. */
+  write({ subpath = "", value }: Change): void {
+    const pointer = checkedPointer(subpath);
+    checkPayload(value, "The value");
+    if (equal(this.#model.get(this.#path + pointer), value ?? undefined)) return;
+
+    const next = new DataModel({ value: structuredClone(this.#model.get(this.#path)) });
+    const before = jsonLength(next.get(MIRRORED));
+    const after = jsonLength(next.set(MIRRORED + pointer, value).get(MIRRORED));
+    if (after > MAX_BOUND_CHARACTERS && after > before) {
+      throw new Refusal("invalid_payload", `The bound value would pass ${MAX_BOUND_CHARACTERS} characters of JSON.`);
+    }
+    this.#mirror.set(MIRRORED, next.get(MIRRORED));
+    this.#model.set(this.#path + pointer, structuredClone(value));
+  }
+
+  #remember(): unknown {
+    const value: unknown = structuredClone(this.#model.get(this.#path));
+    this.#mirror.set(MIRRORED, value);
+    return value;
+  }
+}
+
+/** The deepest fields that differ, so that a change never overwrites its siblings. An array is one field. */
+function* differences(before: unknown, after: unknown, pointer: string): Generator<Change> {
+  if (!isRecord(before) || !isRecord(after)) {
+    if (!equal(before, after)) yield { ...(pointer && { subpath: pointer }), value: after };
+    return;
+  }
+  for (const key of new Set([...Object.keys(before), ...Object.keys(after)])) {
+    const segment = key.replaceAll("~", "~0").replaceAll("/", "~1");
+    yield* differences(own(before, key), own(after, key), `${pointer}/${segment}`);
+  }
+}
+
+function own(record: Record<string, unknown>, key: string): unknown {
+  return Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+function jsonLength(value: unknown): number {
+  return JSON.stringify(value ?? null).length;
+}
