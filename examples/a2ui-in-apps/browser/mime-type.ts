@@ -1,0 +1,1 @@
+export const A2UI_MIME_TYPE = "application/a2ui+json";

@@ -1,0 +1,4 @@
+import { hostAgent } from "./host.ts";
+
+const draw = hostAgent();
+await draw();
