@@ -53,53 +53,7 @@ export async function startGateway(initial: GatewayOptions = {}) {
   const { port } = running;
   const url = `http://localhost:${port}`;
 
-  async function api(method: string, path: string, { token, body, headers }: ApiOptions = {}) {
-    const raw = typeof body === "string";
-    const response = await fetchHost(url + path, {
-      method,
-      headers: {
-        ...(token && { authorization: `Bearer ${token}` }),
-        ...(body !== undefined && { "content-type": raw ? "application/jose" : "application/json" }),
-        ...headers,
-      },
-      body: raw ? body : JSON.stringify(body),
-    });
-    const text = await response.text();
-    const isJson = /[/+]json\b/.test(response.headers.get("content-type") ?? "");
-    return { status: response.status, headers: response.headers, body: isJson && text ? JSON.parse(text) : text };
-  }
-
-  async function createTenant(id = `t-${randomBytes(5).toString("hex")}`) {
-    const { privateJwk, publicJwk } = await generatePolicyKey();
-    const { apiKey } = accepted(
-      await api("POST", "/v1/tenants", { token: gateway.operatorToken, body: { id, policyKeys: [publicJwk] } }),
-    );
-    const tenantApi = (method: string, subpath: string, call: ApiOptions = {}) =>
-      api(method, `/v1/tenants/${id}${subpath}`, { token: apiKey, ...call });
-    let latest = 0;
-    return {
-      id,
-      apiKey: apiKey as string,
-      privateJwk,
-      publicJwk,
-      /** Calls /v1/tenants/{id}{subpath}, with the API key unless `token` is given. */
-      api: tenantApi,
-      mcpUrl: (upstream: string) => `${url}/mcp/${id}/${upstream}`,
-      /** Signs and uploads the next version. Throws if the gateway refuses it. */
-      async publish(policy: object): Promise<number> {
-        const jws = await signPolicy({ tenant: id, version: latest + 1, ...policy }, privateJwk);
-        latest = accepted(await tenantApi("PUT", "/policy", { body: jws })).version;
-        return latest;
-      },
-      async token(request: object = {}): Promise<string> {
-        return accepted(await tenantApi("POST", "/tokens", { body: { subject: "user-1", ...request } })).token;
-      },
-      /** Opens a view and returns the answer's body. Throws if the gateway refuses it. */
-      async view(token: string, body: object) {
-        return accepted(await tenantApi("POST", "/views", { token, body }));
-      },
-    };
-  }
+  const { api, createTenant } = gatewayClient(url, () => gateway.operatorToken);
 
   const gateway = {
     url,
@@ -130,6 +84,59 @@ export async function startGateway(initial: GatewayOptions = {}) {
     },
   };
   return gateway;
+}
+
+/** Calls the API of the gateway at `url`. */
+export function gatewayClient(url: string, operatorToken: () => string) {
+  async function api(method: string, path: string, { token, body, headers }: ApiOptions = {}) {
+    const raw = typeof body === "string";
+    const response = await fetchHost(url + path, {
+      method,
+      headers: {
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...(body !== undefined && { "content-type": raw ? "application/jose" : "application/json" }),
+        ...headers,
+      },
+      body: raw ? body : JSON.stringify(body),
+    });
+    const text = await response.text();
+    const isJson = /[/+]json\b/.test(response.headers.get("content-type") ?? "");
+    return { status: response.status, headers: response.headers, body: isJson && text ? JSON.parse(text) : text };
+  }
+
+  async function createTenant(id = `t-${randomBytes(5).toString("hex")}`) {
+    const { privateJwk, publicJwk } = await generatePolicyKey();
+    const { apiKey } = accepted(
+      await api("POST", "/v1/tenants", { token: operatorToken(), body: { id, policyKeys: [publicJwk] } }),
+    );
+    const tenantApi = (method: string, subpath: string, call: ApiOptions = {}) =>
+      api(method, `/v1/tenants/${id}${subpath}`, { token: apiKey, ...call });
+    let latest = 0;
+    return {
+      id,
+      apiKey: apiKey as string,
+      privateJwk,
+      publicJwk,
+      /** Calls /v1/tenants/{id}{subpath}, with the API key unless `token` is given. */
+      api: tenantApi,
+      mcpUrl: (upstream: string) => `${url}/mcp/${id}/${upstream}`,
+      /** Signs and uploads the next version. Throws if the gateway refuses it. */
+      async publish(policy: object): Promise<number> {
+        const jws = await signPolicy({ tenant: id, version: latest + 1, ...policy }, privateJwk);
+        latest = accepted(await tenantApi("PUT", "/policy", { body: jws })).version;
+        return latest;
+      },
+      async token(request: object = {}): Promise<string> {
+        return accepted(await tenantApi("POST", "/tokens", { body: { subject: "user-1", ...request } })).token;
+      },
+      /** Opens a view and returns the answer's body. Throws if the gateway refuses it. */
+      async view(token: string, body: object) {
+        return accepted(await tenantApi("POST", "/views", { token, body }));
+      },
+    };
+  }
+
+  return { api, createTenant };
 }
 
 function accepted({ status, body }) {

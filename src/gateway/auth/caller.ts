@@ -24,8 +24,8 @@ export interface Caller extends Principal {
 interface Verified {
   caller: Caller;
   objectId: string;
-  /** An issuer's token was verified for one audience, under one policy. */
-  issued?: { upstream: string | undefined; policyVersion: number | undefined; until: number };
+  /** An issuer's token was verified under one policy, and covers the upstreams that its caller names. */
+  issued?: { policyVersion: number | undefined; until: number };
 }
 
 /** Only tokens that verified get in, so bad ones evict nothing. */
@@ -76,10 +76,11 @@ function isValid(tenant: Tenant, { expiresAt, issuedAt, user, mintedBy, issuer }
   return mintedBy !== undefined && (mintedBy > tenant.revision || tenant.apiKeySerials.has(mintedBy));
 }
 
-function appliesTo({ objectId, issued }: Verified, tenant: Tenant, upstream: string | undefined): boolean {
+function appliesTo({ caller, objectId, issued }: Verified, tenant: Tenant, upstream: string | undefined): boolean {
   if (objectId !== tenant.objectId) return false;
   if (!issued) return true;
-  return issued.upstream === upstream && issued.policyVersion === tenant.policy?.version && Date.now() < issued.until;
+  if (upstream !== undefined && caller.upstreams?.includes(upstream) === false) return false;
+  return issued.policyVersion === tenant.policy?.version && Date.now() < issued.until;
 }
 
 async function verify(
@@ -96,6 +97,6 @@ async function verify(
   if (!policy?.source.issuers.length) return undefined;
   const { verifyIssuerToken } = await import("./issuers.ts");
   const caller = await verifyIssuerToken(gateway, tenant, token, upstream);
-  const issued = { upstream, policyVersion: policy.version, until: Date.now() + ISSUER_TOKEN_MS };
+  const issued = { policyVersion: policy.version, until: Date.now() + ISSUER_TOKEN_MS };
   return caller && { caller, objectId, issued };
 }

@@ -33,7 +33,8 @@ export interface Refusal {
 /** A change that may go ahead: its line for the trail, and its writes. */
 interface Plan {
   event: Change;
-  write(): Partial<TenantRecord> | void;
+  record?: Partial<TenantRecord>;
+  write?(): void;
 }
 
 const GONE: Refusal = { code: "not_found", detail: "The tenant has been deleted." };
@@ -81,7 +82,7 @@ export class TenantObject extends DurableObject<Env> {
 
   configure(settings: Settings): Promise<Refusal | undefined> {
     const detail = JSON.stringify(settings, (_, value) => value ?? null);
-    return this.#change(() => ({ event: { kind: "tenant_changed", by: "operator", detail }, write: () => settings }));
+    return this.#change(() => ({ event: { kind: "tenant_changed", by: "operator", detail }, record: settings }));
   }
 
   /** The newest policy, unless `version` names another. */
@@ -120,7 +121,7 @@ export class TenantObject extends DurableObject<Env> {
       const kind = replaces === undefined ? "policy_keys_recovered" : "policy_keys_rotated";
       return {
         event: { kind, by, detail: describeKeys(policyKeys) },
-        write: () => ({ policyKeys, keySetId: randomText(16) }),
+        record: { policyKeys, keySetId: randomText(16) },
       };
     });
   }
@@ -188,9 +189,9 @@ export class TenantObject extends DurableObject<Env> {
     const sealedDataKey = resealed ?? (await createDataKey(keyring, this.#objectId));
     await this.#change((store) => ({
       event: { kind: resealed ? "data_key_resealed" : "data_key_discarded", by: "operator" },
+      record: { sealedDataKey },
       write() {
         if (!resealed) for (const { name } of store.secrets()) store.removeSecret(name);
-        return { sealedDataKey };
       },
     }));
     return true;
@@ -224,7 +225,10 @@ export class TenantObject extends DurableObject<Env> {
       if ("code" in planned) return planned;
       const tenant = { id: store.record.id, objectId: this.#objectId };
       await recordChange(this.env, tenant, { policyVersion: store.latestVersion(), ...planned.event });
-      this.ctx.storage.transactionSync(() => store.revise(planned.write() ?? undefined));
+      this.ctx.storage.transactionSync(() => {
+        planned.write?.();
+        store.revise(planned.record);
+      });
       return undefined;
     });
   }
