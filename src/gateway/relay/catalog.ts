@@ -1,6 +1,8 @@
 // The upstream's own tool list, which every call is judged against.
 import { LRUCache } from "lru-cache";
 import { type ToolFacts, toolFacts } from "../../policy/tool-facts.ts";
+import { sha256 } from "../bytes.ts";
+import { pause } from "../tenants/deadline.ts";
 import { modernEnvelope } from "./bridge.ts";
 import { failure, invalidAnswer } from "./errors.ts";
 import type { Exchange } from "./exchange.ts";
@@ -36,7 +38,6 @@ interface Listing {
 const MAX_AGE_MS = 60_000;
 /** A name that is missing from an older listing is looked for again: the tool may be new. */
 const MISS_AGE_MS = 2000;
-const POLL_MS = 5;
 const LONGEST_TURN_MS = 5000;
 
 /** Every caller has a listing of their own, but equal pages are kept once. */
@@ -47,7 +48,6 @@ const listings = new LRUCache<string, Listing>({
 });
 /** Until when another request is fetching a listing. Promises cannot be shared between requests. */
 const fetching = new LRUCache<string, number>({ max: 1000 });
-const encoder = new TextEncoder();
 
 /** Names everything by which an upstream could tell callers apart. */
 function listingKey({ scope, caller, client }: Exchange, link: Link): string {
@@ -77,7 +77,7 @@ export async function findTool(exchange: Exchange, route: Route, name: string): 
       if (tool || age < MISS_AGE_MS) return tool;
     }
     if ((fetching.get(key) ?? 0) < Date.now()) break;
-    await exchange.deadline.wait(scheduler.wait(POLL_MS));
+    await exchange.deadline.wait(pause());
   }
 
   const listedAt = Date.now();
@@ -131,12 +131,11 @@ export function listIn(result: Json, key: string): Json {
 
 export async function readPage(exchange: Exchange, list: Json): Promise<Page> {
   const { tenant, policy, name } = exchange;
-  const content = encoder.encode(`${tenant.objectId} ${policy.version} ${name} ${list.raw}`);
-  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", content)).toBase64();
+  const digest = await sha256(`${tenant.objectId} ${policy.version} ${name} ${list.raw}`);
   const known = pages.get(digest);
   if (known) return known;
 
-  const page: Page = { digest, tools: [], byName: new Map(), size: 200 + content.length };
+  const page: Page = { digest, tools: [], byName: new Map(), size: 200 + list.raw.length };
   for (const item of list.items) {
     const tool = await readTool(exchange, item);
     page.tools.push(tool);

@@ -1,5 +1,7 @@
 import type { Denial } from "../../policy/decide.ts";
 import { wireReason } from "../../policy/reasons.ts";
+import { logFailure } from "../log.ts";
+import { TenantUnavailable } from "../tenants/state.ts";
 import { CODE } from "./protocol.ts";
 
 /**
@@ -74,6 +76,7 @@ export function connectionLost(): RelayError {
 /** What the caller is told of anything thrown. A fault of ours is logged, and described no further. */
 export function asRelayError(thrown: unknown): RelayError {
   if (thrown instanceof RelayError) return thrown;
-  console.error(JSON.stringify({ error: "relay_fault", message: String(thrown) }));
+  if (thrown instanceof TenantUnavailable) return new RelayError(503, CODE.refused, "tenant_unavailable", thrown.message);
+  logFailure("relay_failed", thrown);
   return new RelayError(503, CODE.upstreamFailed, "gateway_unavailable", "The gateway could not finish the request.");
 }

@@ -1,10 +1,10 @@
+import { pause } from "../tenants/deadline.ts";
 import { RelayError } from "./errors.ts";
 import { MAX_HELD_BYTES, MAX_REQUEST_BYTES, SMALL_MESSAGE_BYTES } from "./limits.ts";
 import { CODE } from "./protocol.ts";
 
 const MEDIUM_BYTES = 1024 * 1024;
 const WAIT_MS = 30_000;
-const POLL_MS = 10;
 /** A request that the runtime cancels runs no more code, so its place must lapse by itself. */
 const LAPSE_MS = 30_000;
 
@@ -64,7 +64,7 @@ export class Room {
     if (this.#place) this.#place.lapses = Date.now() + LAPSE_MS;
     if (bytes <= (this.#place?.pool.bytes ?? SMALL_MESSAGE_BYTES)) return;
     const pool = this.#pools.find((candidate) => bytes <= candidate.bytes);
-    for (const giveUp = Date.now() + WAIT_MS; pool && Date.now() < giveUp; await scheduler.wait(POLL_MS)) {
+    for (const giveUp = Date.now() + WAIT_MS; pool && Date.now() < giveUp; await pause()) {
       const place = pool.take(this.#tenant);
       if (!place) continue;
       this.leave();

@@ -1,6 +1,6 @@
 // Relays a large result without holding or parsing it. JSON-RPC puts only `jsonrpc` and `id` around a result, so
 // all that the relay checks or changes lies in the first and last few hundred bytes.
-import type { GrowingBytes } from "../bytes.ts";
+import type { GrowingBytes } from "../chunks.ts";
 import { invalidAnswer } from "../errors.ts";
 import { sameId } from "../json.ts";
 import type { Answer } from "../upstream/answer.ts";

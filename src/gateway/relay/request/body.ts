@@ -1,4 +1,4 @@
-import { ChunkReader, GrowingBytes, statedLength } from "../bytes.ts";
+import { ChunkReader, GrowingBytes, statedLength } from "../chunks.ts";
 import { invalidRequest, RelayError } from "../errors.ts";
 import { MAX_REQUEST_BYTES, SMALL_MESSAGE_BYTES } from "../limits.ts";
 import type { Room } from "../memory.ts";

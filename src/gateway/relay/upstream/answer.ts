@@ -1,4 +1,4 @@
-import { ChunkReader, GrowingBytes, statedLength } from "../bytes.ts";
+import { ChunkReader, GrowingBytes, statedLength } from "../chunks.ts";
 import { connectionLost, failure } from "../errors.ts";
 import { MAX_HELD_BYTES, SMALL_MESSAGE_BYTES } from "../limits.ts";
 import type { Room } from "../memory.ts";

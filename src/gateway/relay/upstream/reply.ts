@@ -1,4 +1,4 @@
-import type { GrowingBytes } from "../bytes.ts";
+import type { GrowingBytes } from "../chunks.ts";
 import { connectionLost, httpError, invalidAnswer, notCarried } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
 import { Json, JsonFault, sameId } from "../json.ts";
