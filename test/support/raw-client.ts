@@ -42,7 +42,8 @@ export function rawClient(url, token, era = "legacy", capabilities = {}) {
       "mcp-protocol-version": era === "modern" ? MODERN : LEGACY,
       ...(client.session && { "mcp-session-id": client.session }),
       ...(era === "modern" && method && { "mcp-method": method }),
-      ...(era === "modern" && (params.name ?? params.uri ?? params.taskId) && { "mcp-name": params.name ?? params.uri ?? params.taskId }),
+      ...(era === "modern" &&
+        (params.name ?? params.uri ?? params.taskId) && { "mcp-name": params.name ?? params.uri ?? params.taskId }),
     }),
     body(method, params = {}, id = nextId++) {
       const envelope = { [`${META}protocolVersion`]: MODERN, [`${META}clientCapabilities`]: capabilities };

@@ -13,7 +13,8 @@ export const KINDS = ["legacy", "stateless", "modern", "sse"];
 
 export const tool = (name, more = {}) => ({ name, inputSchema: { type: "object" }, ...more });
 export const textResult = (value) => ({ content: [{ type: "text", text: value }] });
-export const frame = (message) => `event: message\ndata: ${typeof message === "string" ? message : JSON.stringify(message)}\n\n`;
+export const frame = (message) =>
+  `event: message\ndata: ${typeof message === "string" ? message : JSON.stringify(message)}\n\n`;
 
 export async function listen(handler) {
   const server = createServer(handler);

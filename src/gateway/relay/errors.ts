@@ -76,7 +76,8 @@ export function connectionLost(): RelayError {
 /** What the caller is told of anything thrown. A fault of ours is logged, and described no further. */
 export function asRelayError(thrown: unknown): RelayError {
   if (thrown instanceof RelayError) return thrown;
-  if (thrown instanceof TenantUnavailable) return new RelayError(503, CODE.refused, "tenant_unavailable", thrown.message);
+  if (thrown instanceof TenantUnavailable)
+    return new RelayError(503, CODE.refused, "tenant_unavailable", thrown.message);
   logFailure("relay_failed", thrown);
   return new RelayError(503, CODE.upstreamFailed, "gateway_unavailable", "The gateway could not finish the request.");
 }

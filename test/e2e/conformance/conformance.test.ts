@@ -22,10 +22,13 @@ beforeAll(async () => {
   front = await listen((request, response) => {
     const headers = { ...request.headers, authorization };
     const path = `/mcp/${tenant.id}/fixture`;
-    const onward = httpRequest({ host: "127.0.0.1", port: gateway.port, path, method: request.method, headers }, (answer) => {
-      response.writeHead(answer.statusCode, answer.headers).flushHeaders();
-      pipeline(answer, response, () => {});
-    });
+    const onward = httpRequest(
+      { host: "127.0.0.1", port: gateway.port, path, method: request.method, headers },
+      (answer) => {
+        response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+        pipeline(answer, response, () => {});
+      },
+    );
     pipeline(request, onward, () => {});
   });
 });
@@ -42,16 +45,20 @@ function runSuite(origin, revision) {
   });
 }
 
-test.concurrent.for([LEGACY, MODERN])("every scenario that %s requires passes, directly and relayed", { timeout: 240_000 }, async (revision) => {
-  const summaries = [];
-  for (const { origin } of [fixture, front]) {
-    const { exitCode, output } = await runSuite(origin, revision);
-    const summary = output.slice(output.indexOf("=== SUMMARY ==="));
-    if (process.env.CONFORMANCE_OUTPUT) console.log(process.env.CONFORMANCE_OUTPUT === "all" ? output : summary);
-    expect(exitCode, summary).toBe(0);
-    summaries.push(summary.split(/^Total/m)[0].match(/^✓ .*/gm));
-  }
-  const [direct, relayed] = summaries;
-  expect(direct.length).toBeGreaterThanOrEqual(30);
-  expect(relayed).toEqual(expect.arrayContaining(direct));
-});
+test.concurrent.for([LEGACY, MODERN])(
+  "every scenario that %s requires passes, directly and relayed",
+  { timeout: 240_000 },
+  async (revision) => {
+    const summaries = [];
+    for (const { origin } of [fixture, front]) {
+      const { exitCode, output } = await runSuite(origin, revision);
+      const summary = output.slice(output.indexOf("=== SUMMARY ==="));
+      if (process.env.CONFORMANCE_OUTPUT) console.log(process.env.CONFORMANCE_OUTPUT === "all" ? output : summary);
+      expect(exitCode, summary).toBe(0);
+      summaries.push(summary.split(/^Total/m)[0].match(/^✓ .*/gm));
+    }
+    const [direct, relayed] = summaries;
+    expect(direct.length).toBeGreaterThanOrEqual(30);
+    expect(relayed).toEqual(expect.arrayContaining(direct));
+  },
+);

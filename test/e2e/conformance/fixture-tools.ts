@@ -50,7 +50,9 @@ export function registerTools(server, notify) {
     test_image_content: () => ({ content: [IMAGE] }),
     test_audio_content: () => ({ content: [{ type: "audio", mimeType: "audio/wav", data: btoa("RIFF") }] }),
     test_embedded_resource: () => ({ content: [embedded("test://embedded-resource")] }),
-    test_multiple_content_types: () => ({ content: [...textResult("Mixed:").content, IMAGE, embedded("test://mixed")] }),
+    test_multiple_content_types: () => ({
+      content: [...textResult("Mixed:").content, IMAGE, embedded("test://mixed")],
+    }),
     test_error_handling: () => ({ ...textResult("It failed, as asked."), isError: true }),
     test_tool_with_logging: logThrice,
     test_logging_tool: logThrice,
@@ -99,7 +101,9 @@ export function registerTools(server, notify) {
     ),
     test_input_required_result_multi_round(args, context) {
       const second = () => echoing({ step2: askFor("color") }, "second")(args, context);
-      return context.mcpReq.requestState() === "second" ? second() : gather(context, { step1: askFor("name") }, "first", second);
+      return context.mcpReq.requestState() === "second"
+        ? second()
+        : gather(context, { step1: askFor("name") }, "first", second);
     },
     test_input_required_result_capabilities(args, context) {
       const { sampling, elicitation } = context.mcpReq.envelope[`${META}clientCapabilities`];

@@ -20,14 +20,21 @@ describe.for(PAIRS)("a %s client of a %s upstream", ([era, kind]) => {
     const on = {
       "tools/list": () => `{"tools":[{"name":"echo","inputSchema":{},${odd}}],${odd}}`,
       "resources/read": () => `{"contents":[{"uri":"a://b","text":"",${odd}}]}`,
-      "tools/call": ({ params }) => `{"content":[],"structuredContent":{"n":9007199254740993,"pad":"${"é".repeat(params.arguments.size)}"},${odd}}`,
+      "tools/call": ({ params }) =>
+        `{"content":[],"structuredContent":{"n":9007199254740993,"pad":"${"é".repeat(params.arguments.size)}"},${odd}}`,
     };
     const { mock, client } = await relayed({ kind, on });
     const caller = await client(era);
     expect((await caller.request("tools/list")).text).toContain(`"inputSchema":{},${odd}}],${odd}`);
     expect((await caller.request("resources/read", { uri: "a://b" })).text).toContain(odd);
     for (mock.framing of ["json", "sse"]) {
-      for (const [id, size] of [["0", 0], ["9007199254740993", 1], ['"é\\"1"', 0], ["7", 16_380], ['"big"', 500_000]]) {
+      for (const [id, size] of [
+        ["0", 0],
+        ["9007199254740993", 1],
+        ['"é\\"1"', 0],
+        ["7", 16_380],
+        ['"big"', 500_000],
+      ]) {
         const edit = (body) => body.replace('"ID"', id).replace('"BIG"', "9007199254740993");
         const params = { name: "echo", arguments: { size, n: "BIG" }, _meta: { mine: 1 }, unknown: 2 };
         const answer = await caller.request("tools/call", params, { id: "ID", edit });
@@ -53,7 +60,10 @@ describe.for(PAIRS)("a %s client of a %s upstream", ([era, kind]) => {
       messages.push(JSON.parse(text));
       seen.resolve();
     }
-    expect(messages).toMatchObject([{ params: { progressToken: 0, progress: 1 } }, { id: 0, result: textResult("done") }]);
+    expect(messages).toMatchObject([
+      { params: { progressToken: 0, progress: 1 } },
+      { id: 0, result: textResult("done") },
+    ]);
   });
 
   test.for(["before", "after"])("cancels one call %s its answer starts, in the upstream's own way", async (moment) => {
@@ -61,7 +71,9 @@ describe.for(PAIRS)("a %s client of a %s upstream", ([era, kind]) => {
     const hold = async (call) => {
       if (moment === "after") call.send(progress(call));
       await release.promise;
-      return call.params._meta.progressToken === undefined || call.params.arguments ? textResult("survived") : undefined;
+      return call.params._meta.progressToken === undefined || call.params.arguments
+        ? textResult("survived")
+        : undefined;
     };
     const { mock, client } = await relayed({ kind, on: { "tools/call": hold } });
     const caller = await client(era);
@@ -77,7 +89,10 @@ describe.for(PAIRS)("a %s client of a %s upstream", ([era, kind]) => {
     else expect((await caller.notify("notifications/cancelled", { requestId: 0 })).status).toBe(202);
     const cancelled = () =>
       kind === "modern"
-        ? mock.calls().filter(({ closed }) => closed).map(({ id }) => id)
+        ? mock
+            .calls()
+            .filter(({ closed }) => closed)
+            .map(({ id }) => id)
         : mock.calls("notifications/cancelled").map(({ params }) => params.requestId);
     await expect.poll(cancelled, SOON).toEqual([mock.calls()[0].id]);
     release.resolve();
@@ -89,12 +104,16 @@ describe.for(PAIRS)("a %s client of a %s upstream", ([era, kind]) => {
     const { mock, client } = await relayed({ kind });
     const caller = await client(era, {}, { ...UI, sampling: {} });
     await caller.call("echo");
-    const told = kind === "modern" ? mock.calls()[0].params._meta[`${META}clientCapabilities`] : mock.calls("initialize").at(-1).params.capabilities;
+    const told =
+      kind === "modern"
+        ? mock.calls()[0].params._meta[`${META}clientCapabilities`]
+        : mock.calls("initialize").at(-1).params.capabilities;
     const offered = (caller.handshake ?? (await caller.request("server/discover"))).result.capabilities;
     const isSameEra = (era === "modern") === (kind === "modern");
     expect(told).toEqual(isSameEra ? { ...UI, sampling: {} } : UI);
     expect(offered).toEqual(isSameEra ? mock.capabilities : { tools: {}, resources: {}, prompts: {} });
-    const listening = era === "modern" ? ["subscriptions/listen", { notifications: {} }] : ["resources/subscribe", { uri: "a://b" }];
+    const listening =
+      era === "modern" ? ["subscriptions/listen", { notifications: {} }] : ["resources/subscribe", { uri: "a://b" }];
     expect((await caller.request(...listening)).reason).toBe(isSameEra ? undefined : "not_carried");
   });
 
@@ -106,7 +125,10 @@ describe.for(PAIRS)("a %s client of a %s upstream", ([era, kind]) => {
     };
     const { mock, client } = await relayed({ kind, on: { "tools/call": work } }, { timeoutSeconds: 3 });
     const caller = await client(era);
-    const [silent, busy] = await Promise.all([caller.call("echo", {}, { id: "silent" }), caller.request("tools/call", withProgress("p"))]);
+    const [silent, busy] = await Promise.all([
+      caller.call("echo", {}, { id: "silent" }),
+      caller.request("tools/call", withProgress("p")),
+    ]);
     expect(silent.messages).toMatchObject([{ id: "silent", error: { data: { reason: "upstream_timeout" } } }]);
     expect(textOf(busy)).toBe("done");
     expect(mock.calls()).toHaveLength(2);
@@ -121,37 +143,71 @@ describe("failures", () => {
     "an HTML 200": ["upstream_invalid_answer", ({ response }) => response.writeHead(200).end("<html>")],
     "a 202": ["upstream_invalid_answer", ({ response }) => response.writeHead(202).end()],
     "a reset": ["upstream_unreachable", ({ response }) => response.destroy()],
-    "half a JSON body": ["upstream_unreachable", ({ response }) => cut(response.writeHead(200, JSON_TYPE), '{"result":{')],
-    "another's answer": ["upstream_invalid_answer", ({ response }) => response.writeHead(200, JSON_TYPE).end('{"jsonrpc":"2.0","id":99,"result":{}}')],
+    "half a JSON body": [
+      "upstream_unreachable",
+      ({ response }) => cut(response.writeHead(200, JSON_TYPE), '{"result":{'),
+    ],
+    "another's answer": [
+      "upstream_invalid_answer",
+      ({ response }) => response.writeHead(200, JSON_TYPE).end('{"jsonrpc":"2.0","id":99,"result":{}}'),
+    ],
     "an empty stream": ["upstream_unreachable", ({ response }) => response.writeHead(200, SSE).end(": hello\n\n")],
-    "a stream that is reset": ["upstream_unreachable", (call) => cut(call.response.writeHead(200, SSE), frame(progress(call)))],
-    "a large event that breaks off": ["upstream_unreachable", ({ response, id }) => response.writeHead(200, SSE).end(frame(big(id)).slice(0, -9))],
-    "another's large event": ["upstream_invalid_answer", ({ response }) => response.writeHead(200, SSE).end(frame(big(99)))],
-    "a 401": ["upstream_unauthorized", ({ response }) => response.writeHead(401, { "www-authenticate": "Bearer" }).end()],
+    "a stream that is reset": [
+      "upstream_unreachable",
+      (call) => cut(call.response.writeHead(200, SSE), frame(progress(call))),
+    ],
+    "a large event that breaks off": [
+      "upstream_unreachable",
+      ({ response, id }) => response.writeHead(200, SSE).end(frame(big(id)).slice(0, -9)),
+    ],
+    "another's large event": [
+      "upstream_invalid_answer",
+      ({ response }) => response.writeHead(200, SSE).end(frame(big(99))),
+    ],
+    "a 401": [
+      "upstream_unauthorized",
+      ({ response }) => response.writeHead(401, { "www-authenticate": "Bearer" }).end(),
+    ],
   };
 
-  test.for(PAIRS.filter(([, kind]) => kind !== "sse"))("a %s client of a %s upstream gets one error for each, and no call is repeated", async ([era, kind]) => {
-    const { mock, client } = await relayed({ kind });
-    const caller = await client(era);
-    for (const [name, [reason, fault]] of Object.entries(FAULTS)) {
-      mock.seen.length = 0;
-      mock.on["tools/call"] = (call) => void fault(call);
-      const answer = await caller.request("tools/call", withProgress(1), { id: name });
-      expect(answer.messages.filter(({ method }) => !method), name).toMatchObject([{ id: name, error: { data: { reason } } }]);
-      expect([answer.status, answer.headers.get("www-authenticate"), mock.calls().length], name).toEqual([200, null, 1]);
-    }
-    mock.on["tools/list"] = (call) => void FAULTS["a 401"][1](call);
-    expect((await caller.request("tools/list")).reason).toBe("upstream_unauthorized");
-  });
+  test.for(PAIRS.filter(([, kind]) => kind !== "sse"))(
+    "a %s client of a %s upstream gets one error for each, and no call is repeated",
+    async ([era, kind]) => {
+      const { mock, client } = await relayed({ kind });
+      const caller = await client(era);
+      for (const [name, [reason, fault]] of Object.entries(FAULTS)) {
+        mock.seen.length = 0;
+        mock.on["tools/call"] = (call) => void fault(call);
+        const answer = await caller.request("tools/call", withProgress(1), { id: name });
+        expect(
+          answer.messages.filter(({ method }) => !method),
+          name,
+        ).toMatchObject([{ id: name, error: { data: { reason } } }]);
+        expect([answer.status, answer.headers.get("www-authenticate"), mock.calls().length], name).toEqual([
+          200,
+          null,
+          1,
+        ]);
+      }
+      mock.on["tools/list"] = (call) => void FAULTS["a 401"][1](call);
+      expect((await caller.request("tools/list")).reason).toBe("upstream_unauthorized");
+    },
+  );
 
   test("a piped answer that breaks midway aborts the response", async () => {
-    const on = { "tools/call": ({ response, id }) => void cut(response.writeHead(200, JSON_TYPE), big(id).slice(0, -9)) };
+    const on = {
+      "tools/call": ({ response, id }) => void cut(response.writeHead(200, JSON_TYPE), big(id).slice(0, -9)),
+    };
     const { client } = await relayed({ on });
-    for (const era of ["legacy", "modern"]) await expect((await client(era)).call("echo")).rejects.toThrow(/terminated|fetch failed/);
+    for (const era of ["legacy", "modern"])
+      await expect((await client(era)).call("echo")).rejects.toThrow(/terminated|fetch failed/);
   });
 
   test("an HTTP+SSE connection that drops fails its calls, and the next call opens another", async () => {
-    const { mock, client } = await relayed({ kind: "sse", on: { "tools/call": ({ state }) => void state.stream.destroy() } });
+    const { mock, client } = await relayed({
+      kind: "sse",
+      on: { "tools/call": ({ state }) => void state.stream.destroy() },
+    });
     const caller = await client("modern");
     expect((await caller.call("echo")).reason).toBe("upstream_unreachable");
     mock.on = {};
@@ -163,7 +219,9 @@ describe("failures", () => {
     const dead = await relayed({ kind: "modern", on: { "tools/call": () => undefined } });
     const abort = new AbortController();
     const stuck = await dead.client("modern");
-    const hanging = Array.from({ length: 100 }, () => stuck.call("echo", {}, { signal: abort.signal }).catch(() => "aborted"));
+    const hanging = Array.from({ length: 100 }, () =>
+      stuck.call("echo", {}, { signal: abort.signal }).catch(() => "aborted"),
+    );
     await expect.poll(() => dead.mock.calls().length, SOON).toBe(100);
     expect(textOf(await (await (await relayed()).client("modern")).call("echo"))).toBe("{}");
     abort.abort();
@@ -174,8 +232,14 @@ describe("failures", () => {
 describe("framing", () => {
   const response = (id) => JSON.stringify({ jsonrpc: "2.0", id, result: textResult("né") }, null, 2);
   const FRAMINGS = {
-    "CRLF and many data lines": (id) => [SSE, `\ufeff${response(id).replace(/^/gm, "data:").replaceAll("\n", "\r\n")}\r\n\r\n`],
-    "other events first": (id) => [SSE, `event: ping\ndata: {}\n\ndata: not json\n\n${frame({ id: 99, result: {} })}${frame(JSON.parse(response(id)))}`],
+    "CRLF and many data lines": (id) => [
+      SSE,
+      `\ufeff${response(id).replace(/^/gm, "data:").replaceAll("\n", "\r\n")}\r\n\r\n`,
+    ],
+    "other events first": (id) => [
+      SSE,
+      `event: ping\ndata: {}\n\ndata: not json\n\n${frame({ id: 99, result: {} })}${frame(JSON.parse(response(id)))}`,
+    ],
     "a batch": (id) => [SSE, frame([JSON.parse(response(id))])],
     gzip: (id) => [{ ...JSON_TYPE, "content-encoding": "gzip" }, gzipSync(response(id))],
   };
@@ -189,7 +253,9 @@ describe("framing", () => {
     };
     const { client } = await relayed({ on: { "tools/call": trickle } });
     for (const era of ["legacy", "modern"]) {
-      expect((await (await client(era)).call("echo", {}, { id: 5 })).messages).toMatchObject([{ id: 5, result: textResult("né") }]);
+      expect((await (await client(era)).call("echo", {}, { id: 5 })).messages).toMatchObject([
+        { id: 5, result: textResult("né") },
+      ]);
     }
   });
 
@@ -204,9 +270,15 @@ describe("framing", () => {
 
   test("a stream that the upstream closes early is resumed, and a resumed list is still filtered", async () => {
     let pending;
-    const on = { "tools/list": ({ response, id }) => void response.writeHead(200, SSE).end(`id: ${(pending = JSON.stringify(id))}\nretry: 10\ndata:\n\n`) };
+    const on = {
+      "tools/list": ({ response, id }) =>
+        void response.writeHead(200, SSE).end(`id: ${(pending = JSON.stringify(id))}\nretry: 10\ndata:\n\n`),
+    };
     const intercept = ({ headers }, response) =>
-      headers["last-event-id"] && response.writeHead(200, SSE).end(frame({ jsonrpc: "2.0", id: JSON.parse(pending), result: { tools: [tool("open"), tool("shut")] } }));
+      headers["last-event-id"] &&
+      response
+        .writeHead(200, SSE)
+        .end(frame({ jsonrpc: "2.0", id: JSON.parse(pending), result: { tools: [tool("open"), tool("shut")] } }));
     const { client, url } = await relayed({ on, intercept }, { tools: { open: {} } });
     const caller = await client("legacy");
     expect(await caller.toolNames()).toEqual(["open"]);
@@ -222,7 +294,11 @@ describe("between eras", () => {
     const caller = await client("modern");
     const cacheable = { resultType: "complete", ttlMs: 0, cacheScope: "private" };
     expect((await caller.request("resources/list")).result).toEqual({ resources: [], ...cacheable });
-    expect((await caller.request("resources/read", { uri: "a://b" })).result).toEqual({ contents: [], ...cacheable, ttlMs: 5 });
+    expect((await caller.request("resources/read", { uri: "a://b" })).result).toEqual({
+      contents: [],
+      ...cacheable,
+      ttlMs: 5,
+    });
     expect(mock.calls("resources/read")[0].params).toEqual({ uri: "a://b" });
     mock.on["resources/read"] = ({ send, id }) => void send({ id, error: { code: -32002, message: "Not found" } });
     expect((await caller.request("resources/read", { uri: "a://b" })).error.code).toBe(-32602);
@@ -235,14 +311,17 @@ describe("between eras", () => {
     expect((await (await client("legacy")).call("echo")).reason).toBe("not_carried");
   });
 
-  test.for(["legacy", "sse"])("a %s upstream's request is refused for a modern client, so that nothing hangs", async (kind) => {
-    const elicit = async ({ send }) => {
-      send({ id: "ask", method: "elicitation/create", params: {} });
-      const reply = () => mock.seen.find(({ id }) => id === "ask");
-      await expect.poll(reply, SOON).toBeDefined();
-      return textResult(String(reply().error.code));
-    };
-    const { mock, client } = await relayed({ kind, on: { "tools/call": elicit } });
-    expect((await (await client("modern")).call("echo")).messages).toMatchObject([{ result: textResult("-32601") }]);
-  });
+  test.for(["legacy", "sse"])(
+    "a %s upstream's request is refused for a modern client, so that nothing hangs",
+    async (kind) => {
+      const elicit = async ({ send }) => {
+        send({ id: "ask", method: "elicitation/create", params: {} });
+        const reply = () => mock.seen.find(({ id }) => id === "ask");
+        await expect.poll(reply, SOON).toBeDefined();
+        return textResult(String(reply().error.code));
+      };
+      const { mock, client } = await relayed({ kind, on: { "tools/call": elicit } });
+      expect((await (await client("modern")).call("echo")).messages).toMatchObject([{ result: textResult("-32601") }]);
+    },
+  );
 });

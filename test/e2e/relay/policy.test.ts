@@ -10,17 +10,28 @@ const { relayed } = relay;
 const visibleTo = (name, ...visibility) => tool(name, { _meta: { ui: { visibility } } });
 
 describe("allowlists", () => {
-  test.for(PAIRS.flatMap((pair) => [[...pair, "json"], [...pair, "sse"]]))(
+  test.for(
+    PAIRS.flatMap((pair) => [
+      [...pair, "json"],
+      [...pair, "sse"],
+    ]),
+  )(
     "a %s client of a %s upstream that answers in %s sees and calls only the allowed tool",
     async ([era, kind, framing]) => {
-      const { mock, client } = await relayed({ kind, framing, tools: [tool("open"), tool("shut")] }, { tools: { open: {}, gone: {} } });
+      const { mock, client } = await relayed(
+        { kind, framing, tools: [tool("open"), tool("shut")] },
+        { tools: { open: {}, gone: {} } },
+      );
       const caller = await client(era);
       const listed = await caller.request("tools/list");
       expect(listed.result.tools.map(({ name }) => name)).toEqual(["open"]);
       expect(listed.result.cacheScope).toBe(era === "modern" || kind === "modern" ? "private" : undefined);
       expect(textOf(await caller.call("open", { a: 1 }))).toBe('{"a":1}');
 
-      const [hidden, missing] = [await caller.call("shut", {}, { id: "x" }), await caller.call("gone", {}, { id: "x" })];
+      const [hidden, missing] = [
+        await caller.call("shut", {}, { id: "x" }),
+        await caller.call("gone", {}, { id: "x" }),
+      ];
       expect(hidden).toMatchObject({ status: 200, id: "x", error: { code: -31000 }, reason: "tool_not_allowed" });
       expect(missing.text).toBe(hidden.text);
       expect(mock.calls().map(({ params }) => params.name)).toEqual(["open"]);
@@ -30,7 +41,11 @@ describe("allowlists", () => {
   test("visibility separates model, host and view, on lists and calls", async () => {
     const tools = [tool("both"), visibleTo("model", "model"), visibleTo("app", "app"), visibleTo("nobody")];
     const { mock, client, view, publish } = await relayed({ tools });
-    const callers = { model: await client("legacy"), host: await client("modern", { actor: "host" }), app: await view("modern") };
+    const callers = {
+      model: await client("legacy"),
+      host: await client("modern", { actor: "host" }),
+      app: await view("modern"),
+    };
     const expected = { model: ["both", "model"], host: ["both", "model", "app"], app: ["both", "app"] };
     for (const [actor, caller] of Object.entries(callers)) {
       expect(await caller.toolNames()).toEqual(expected[actor]);
@@ -46,14 +61,27 @@ describe("allowlists", () => {
   test("a view reaches its own upstream only, under the names that the upstream gave", async () => {
     const named = (label) => ({
       tools: [tool("refresh", { _meta: { ui: { resourceUri: "ui://app/main.html" } } })],
-      on: { "tools/call": () => textResult(label), "resources/read": ({ params }) => ({ contents: [{ uri: params.uri, text: label }] }) },
+      on: {
+        "tools/call": () => textResult(label),
+        "resources/read": ({ params }) => ({ contents: [{ uri: params.uri, text: label }] }),
+      },
     });
-    const [one, two, tenant] = [await relay.mock(named("one")), await relay.mock(named("two")), await relay.gateway.createTenant()];
+    const [one, two, tenant] = [
+      await relay.mock(named("one")),
+      await relay.mock(named("two")),
+      await relay.gateway.createTenant(),
+    ];
     const app = (upstream) => ({ upstream, ui: ["ui://app/*"], tools: ["refresh"] });
     await tenant.publish({ upstreams: { one: one.entry(), two: two.entry() }, apps: { a: app("one"), b: app("two") } });
     const stranger = await relayed();
-    for (const [upstream, other] of [["one", "two"], ["two", "one"]]) {
-      const { token, mcpUrl } = await tenant.view(await tenant.token({ actor: "host" }), { upstream, resourceUri: "ui://app/main.html" });
+    for (const [upstream, other] of [
+      ["one", "two"],
+      ["two", "one"],
+    ]) {
+      const { token, mcpUrl } = await tenant.view(await tenant.token({ actor: "host" }), {
+        upstream,
+        resourceUri: "ui://app/main.html",
+      });
       const view = rawClient(mcpUrl, token, "modern");
       const read = await view.request("resources/read", { uri: "ui://app/main.html" });
       expect(read.result.contents).toEqual([{ uri: "ui://app/main.html", text: upstream }]);
@@ -67,13 +95,17 @@ describe("allowlists", () => {
   test.for(ERAS)("every %s method that names a resource or prompt is judged", async (era) => {
     const on = {
       "resources/list": () => ({ resources: [{ uri: "a://ok/1" }, { uri: "a://no/1" }, { name: "no uri" }] }),
-      "resources/templates/list": () => ({ resourceTemplates: [{ uriTemplate: "a://ok/{x}" }, { uriTemplate: "a://{x}" }] }),
+      "resources/templates/list": () => ({
+        resourceTemplates: [{ uriTemplate: "a://ok/{x}" }, { uriTemplate: "a://{x}" }],
+      }),
       "prompts/list": () => ({ prompts: [{ name: "ok" }, { name: "no" }] }),
     };
     const { mock, client } = await relayed({ kind: era, on }, { resources: ["a://ok/*"], prompts: ["ok"] });
     const caller = await client(era);
     expect((await caller.request("resources/list")).result.resources).toEqual([{ uri: "a://ok/1" }]);
-    expect((await caller.request("resources/templates/list")).result.resourceTemplates).toEqual([{ uriTemplate: "a://ok/{x}" }]);
+    expect((await caller.request("resources/templates/list")).result.resourceTemplates).toEqual([
+      { uriTemplate: "a://ok/{x}" },
+    ]);
     expect((await caller.request("prompts/list")).result.prompts).toEqual([{ name: "ok" }]);
 
     const requests = (word) => [
@@ -87,9 +119,12 @@ describe("allowlists", () => {
     ];
     for (const request of requests("ok")) expect((await caller.request(...request)).result, request[0]).toBeDefined();
     mock.seen.length = 0;
-    for (const request of requests("no")) expect((await caller.request(...request)).reason).toMatch(/^(resource|prompt)_not_allowed$/);
+    for (const request of requests("no"))
+      expect((await caller.request(...request)).reason).toMatch(/^(resource|prompt)_not_allowed$/);
     for (const path of ["../no/1", "%2e%2e/no/1", ".%2E/no", "..%2fno", "x/..\\..\\no", "%252e%252e/no"]) {
-      expect((await caller.request("resources/read", { uri: `a://ok/${path}` })).reason, path).toBe("resource_not_allowed");
+      expect((await caller.request("resources/read", { uri: `a://ok/${path}` })).reason, path).toBe(
+        "resource_not_allowed",
+      );
     }
     expect(mock.seen).toEqual([]);
   });
@@ -118,8 +153,16 @@ describe("allowlists", () => {
 
   test("changed app HTML is refused, and the log has its hash", async () => {
     let html = "<p>één</p>";
-    const on = { "resources/read": ({ params }) => ({ contents: [{ uri: params.uri, blob: Buffer.from(html).toString("base64") }] }) };
-    const { view } = await relayed({ on }, {}, { apps: { app: { upstream: "up", ui: ["ui://*"], pins: [await htmlPin(html)] } } });
+    const on = {
+      "resources/read": ({ params }) => ({
+        contents: [{ uri: params.uri, blob: Buffer.from(html).toString("base64") }],
+      }),
+    };
+    const { view } = await relayed(
+      { on },
+      {},
+      { apps: { app: { upstream: "up", ui: ["ui://*"], pins: [await htmlPin(html)] } } },
+    );
     const read = async () => (await view("modern")).request("resources/read", { uri: "ui://app/main.html" });
     expect((await read()).result.contents).toHaveLength(1);
     html = "x".repeat(100_000);
@@ -132,7 +175,10 @@ describe("the upstream's tool list", () => {
   const paged = (count) => ({
     "tools/list": ({ params }) => {
       const page = Number(params?.cursor ?? 0);
-      return { tools: [tool(`t${page}`), visibleTo(`app${page}`, "app")], ...(page + 1 < count && { nextCursor: String(page + 1) }) };
+      return {
+        tools: [tool(`t${page}`), visibleTo(`app${page}`, "app")],
+        ...(page + 1 < count && { nextCursor: String(page + 1) }),
+      };
     },
   });
 
@@ -143,7 +189,10 @@ describe("the upstream's tool list", () => {
     expect(answers.map(textOf)).toEqual(Array(20).fill("{}"));
     expect(mock.calls("tools/list")).toHaveLength(100);
     expect((await caller.call("app50")).reason).toBe("tool_not_allowed");
-    expect((await caller.request("tools/list", { cursor: "7" })).result).toEqual({ tools: [tool("t7")], nextCursor: "8" });
+    expect((await caller.request("tools/list", { cursor: "7" })).result).toEqual({
+      tools: [tool("t7")],
+      nextCursor: "8",
+    });
   });
 
   test("past 100 pages, or failing, refuses the call", async () => {
@@ -175,7 +224,10 @@ describe("the upstream's tool list", () => {
 
 describe("what is judged is what is sent", () => {
   const call = (params, extra = "") => `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":${params}${extra}}`;
-  const inputSchema = { type: "object", properties: { amount: {}, region: { type: "string", "x-mcp-header": "Region" } } };
+  const inputSchema = {
+    type: "object",
+    properties: { amount: {}, region: { type: "string", "x-mcp-header": "Region" } },
+  };
   const tools = [tool("open"), tool("shut"), { name: "pay", inputSchema }];
   const rules = { tools: { open: {}, pay: { when: "!has(args.amount) || args.amount <= 9007199254740992" } } };
 
@@ -202,7 +254,10 @@ describe("what is judged is what is sent", () => {
       Buffer.from(call('{"name":"open","arguments":{"a":"\xff"}}'), "latin1"),
     ];
     for (const body of bodies) {
-      expect(await caller.request("", {}, { edit: () => body }), String(body)).toMatchObject({ status: 400, reason: "invalid_request" });
+      expect(await caller.request("", {}, { edit: () => body }), String(body)).toMatchObject({
+        status: 400,
+        reason: "invalid_request",
+      });
     }
     expect(mock.calls()).toEqual([]);
     expect(textOf(await caller.call("open", { key: 1, KEY: 2 }))).toBe('{"key":1,"KEY":2}');
@@ -210,7 +265,8 @@ describe("what is judged is what is sent", () => {
 
   test("a rule judges the digits that are sent", async () => {
     const caller = await (await relayed({ tools }, rules)).client("legacy");
-    const pay = (amount) => caller.request("", {}, { edit: () => call(`{"name":"pay","arguments":{"amount":${amount}}}`) });
+    const pay = (amount) =>
+      caller.request("", {}, { edit: () => call(`{"name":"pay","arguments":{"amount":${amount}}}`) });
     expect((await pay("9007199254740992")).result).toBeDefined();
     for (const amount of ["9007199254740993", "9007199254740993.0", "9.007199254740993e15", "90071992547.40993e5"]) {
       expect((await pay(amount)).error, amount).toBeDefined();
@@ -222,7 +278,10 @@ describe("what is judged is what is sent", () => {
     const [modern, legacy] = [await client("modern"), await client("legacy")];
     const disagreeing = [{ "mcp-name": "shut" }, { "mcp-name": "=?base64?c2h1dA==?=" }, { "mcp-method": "tools/list" }];
     for (const headers of [...disagreeing, { "mcp-param-region": "us" }, { "mcp-protocol-version": "2025-11-25" }]) {
-      expect(await modern.call("pay", { region: "eu" }, { headers })).toMatchObject({ status: 400, error: { code: -32020 } });
+      expect(await modern.call("pay", { region: "eu" }, { headers })).toMatchObject({
+        status: 400,
+        error: { code: -32020 },
+      });
     }
     expect((await modern.call("pay", {}, { headers: { "mcp-param-region": "us" } })).error.code).toBe(-32020);
     for (const headers of disagreeing) expect((await legacy.call("pay", {}, { headers })).error.code).toBe(-32020);
@@ -238,15 +297,22 @@ describe("what is judged is what is sent", () => {
 });
 
 describe("the HTTP boundary", () => {
-  test.for(["legacy", "modern"])("no token or cookie crosses to or from a %s upstream, but trace context does", async (kind) => {
-    const intercept = (_, response) => void response.setHeader("set-cookie", "upstream=1");
-    const { mock, client } = await relayed({ kind, intercept });
-    const traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
-    const answer = await (await client(kind)).call("echo", {}, { headers: { cookie: "host=1", traceparent, baggage: "a=b" } });
-    expect(answer.headers.get("set-cookie")).toBeNull();
-    expect(mock.calls()[0].headers).toMatchObject({ traceparent, baggage: "a=b" });
-    expect(mock.seen.flatMap(({ headers }) => [headers.authorization, headers.cookie]).filter(Boolean)).toEqual([]);
-  });
+  test.for(["legacy", "modern"])(
+    "no token or cookie crosses to or from a %s upstream, but trace context does",
+    async (kind) => {
+      const intercept = (_, response) => void response.setHeader("set-cookie", "upstream=1");
+      const { mock, client } = await relayed({ kind, intercept });
+      const traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+      const answer = await (await client(kind)).call(
+        "echo",
+        {},
+        { headers: { cookie: "host=1", traceparent, baggage: "a=b" } },
+      );
+      expect(answer.headers.get("set-cookie")).toBeNull();
+      expect(mock.calls()[0].headers).toMatchObject({ traceparent, baggage: "a=b" });
+      expect(mock.seen.flatMap(({ headers }) => [headers.authorization, headers.cookie]).filter(Boolean)).toEqual([]);
+    },
+  );
 
   test("a redirect or an SSE endpoint is followed only within the upstream's origin", async () => {
     const requests = [];
@@ -266,8 +332,14 @@ describe("the HTTP boundary", () => {
     const { url, client, mock } = await relayed({}, {}, { hostOrigins: ["https://*.chat.example.com"] });
     const caller = await client("modern");
     const origin = "https://eu.chat.example.com";
-    const preflight = await fetch(url, { method: "OPTIONS", headers: { origin, "access-control-request-headers": "mcp-name" } });
-    expect(Object.fromEntries(preflight.headers)).toMatchObject({ "access-control-allow-origin": origin, "access-control-allow-headers": "mcp-name" });
+    const preflight = await fetch(url, {
+      method: "OPTIONS",
+      headers: { origin, "access-control-request-headers": "mcp-name" },
+    });
+    expect(Object.fromEntries(preflight.headers)).toMatchObject({
+      "access-control-allow-origin": origin,
+      "access-control-allow-headers": "mcp-name",
+    });
     for (const foreign of ["https://chat.example.com.evil.example", "null"]) {
       const refused = await caller.call("echo", {}, { headers: { origin: foreign } });
       expect([refused.status, refused.headers.get("access-control-allow-origin")]).toEqual([403, null]);
@@ -275,7 +347,9 @@ describe("the HTTP boundary", () => {
     const init = { method: "POST", headers: caller.headers("tools/list"), body: caller.body("tools/list") };
     expect((await fetchHost(url.replace("localhost", "rebound.localhost"), init)).ok).toBe(false);
     expect(mock.seen).toEqual([]);
-    expect((await caller.call("echo", {}, { headers: { origin } })).headers.get("access-control-allow-origin")).toBe(origin);
+    expect((await caller.call("echo", {}, { headers: { origin } })).headers.get("access-control-allow-origin")).toBe(
+      origin,
+    );
   });
 
   test("limits are named, and a body is refused before it ends", async () => {
@@ -286,11 +360,18 @@ describe("the HTTP boundary", () => {
     expect((await caller.call("echo", { a: nested(62) })).error.message).toContain("64 levels");
     expect(Number(textOf(await caller.call("echo", { a: "x".repeat(8 * 2 ** 20 - 200) })))).toBeGreaterThan(8e6);
 
-    const endless = new ReadableStream({ start: (controller) => controller.enqueue(new Uint8Array(8 * 2 ** 20 + 1).fill(32)) });
-    const refused = await answerOf(await fetch(url, { method: "POST", headers: caller.headers(), body: endless, duplex: "half" }));
+    const endless = new ReadableStream({
+      start: (controller) => controller.enqueue(new Uint8Array(8 * 2 ** 20 + 1).fill(32)),
+    });
+    const refused = await answerOf(
+      await fetch(url, { method: "POST", headers: caller.headers(), body: endless, duplex: "half" }),
+    );
     expect([refused.status, refused.error.message]).toEqual([413, expect.stringContaining("8 MiB")]);
 
     mock.tools = [tool("huge", { description: "x".repeat(16 * 2 ** 20) })];
-    expect(await caller.request("tools/list")).toMatchObject({ reason: "answer_too_large", error: { message: expect.stringContaining("16 MiB") } });
+    expect(await caller.request("tools/list")).toMatchObject({
+      reason: "answer_too_large",
+      error: { message: expect.stringContaining("16 MiB") },
+    });
   });
 });

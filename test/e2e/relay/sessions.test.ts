@@ -39,7 +39,10 @@ describe.for(["legacy", "sse"])("with a stateful %s upstream", (kind) => {
     const together = async ({ params, send }) => {
       if (mock.calls().length === 4) allArrived.resolve();
       await allArrived.promise;
-      send({ method: "notifications/progress", params: { ...params._meta, progress: 1, message: params.arguments.who } });
+      send({
+        method: "notifications/progress",
+        params: { ...params._meta, progress: 1, message: params.arguments.who },
+      });
       return textResult(params.arguments.who);
     };
     const { mock, client, view, url } = await relayed({ kind, on: { "tools/call": together } });
@@ -47,17 +50,29 @@ describe.for(["legacy", "sse"])("with a stateful %s upstream", (kind) => {
     const holder = Object.assign(await view("legacy"), { session: owner.session });
     const views = [await view("modern", owner.session), await (await view("legacy", owner.session)).connect(), holder];
     const call = (caller, who) =>
-      caller.request("tools/call", { name: "echo", arguments: { who: `${who}` }, _meta: { progressToken: 1 } }, { id: 1 });
+      caller.request(
+        "tools/call",
+        { name: "echo", arguments: { who: `${who}` }, _meta: { progressToken: 1 } },
+        { id: 1 },
+      );
     for (const [who, { messages }] of (await Promise.all([owner, ...views].map(call))).entries()) {
-      expect(messages).toMatchObject([{ params: { progressToken: 1, message: `${who}` } }, { id: 1, result: textResult(`${who}`) }]);
+      expect(messages).toMatchObject([
+        { params: { progressToken: 1, message: `${who}` } },
+        { id: 1, result: textResult(`${who}`) },
+      ]);
     }
     expect(new Set(mock.calls().map(({ session }) => session)).size).toBe(1);
     expect(new Set(mock.calls().map(({ id }) => id)).size).toBe(4);
 
     for (const guest of views) {
-      for (const method of ["GET", "DELETE"]) expect((await fetch(url, { method, headers: guest.headers() })).status).toBe(405);
+      for (const method of ["GET", "DELETE"])
+        expect((await fetch(url, { method, headers: guest.headers() })).status).toBe(405);
     }
-    const forged = await holder.request("", {}, { edit: () => '{"jsonrpc":"2.0","id":0,"result":{"action":"accept"}}' });
+    const forged = await holder.request(
+      "",
+      {},
+      { edit: () => '{"jsonrpc":"2.0","id":0,"result":{"action":"accept"}}' },
+    );
     expect(forged.reason).toBe("not_carried");
     expect((await fetch(url, { method: "DELETE", headers: owner.headers() })).ok).toBe(true);
     expect((await views[0].call("echo")).reason).toBe("session_ended");
@@ -97,7 +112,10 @@ test("a 400 is repeated only if the session proves to be lost", async () => {
 
 test("a modern subscription ends when its user is revoked", async () => {
   const listen = ({ send }) => void send({ method: "notifications/subscriptions/acknowledged", params: {} });
-  const { mock, client, tenant } = await relayed({ kind: "modern", on: { "subscriptions/listen": listen } }, { timeoutSeconds: 1 });
+  const { mock, client, tenant } = await relayed(
+    { kind: "modern", on: { "subscriptions/listen": listen } },
+    { timeoutSeconds: 1 },
+  );
   const response = await (await client("modern")).post("subscriptions/listen", { notifications: {} });
   await new Promise((resolve) => setTimeout(resolve, 1500));
   await tenant.api("POST", "/revocations", { body: { subject: "user-1" } });

@@ -21,10 +21,12 @@ export function useRelay() {
     async relayed(mockOptions = {}, rules = {}, policy = {}) {
       const [mock, tenant] = await Promise.all([relay.mock(mockOptions), relay.gateway.createTenant()]);
       const app = { upstream: "up", ui: ["ui://*"], tools: ["*"] };
-      const publish = (changed = rules) => tenant.publish({ upstreams: { up: mock.entry(changed) }, apps: { app }, ...policy });
+      const publish = (changed = rules) =>
+        tenant.publish({ upstreams: { up: mock.entry(changed) }, apps: { app }, ...policy });
       await publish();
       const url = tenant.mcpUrl("up");
-      const unconnected = async (era, token = {}, capabilities = {}) => rawClient(url, await tenant.token(token), era, capabilities);
+      const unconnected = async (era, token = {}, capabilities = {}) =>
+        rawClient(url, await tenant.token(token), era, capabilities);
       return {
         mock,
         tenant,

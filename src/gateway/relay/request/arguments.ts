@@ -10,6 +10,7 @@ export interface ArgumentShape {
 }
 
 const NO_SHAPE: ArgumentShape = {};
+const NUMBER_PARTS = /^(-?)(\d+)(?:\.(\d+))?(?:[eE](.+))?$/;
 const HEADER_TOKEN = /^[!#$%&'*+.^_`|~0-9A-Za-z-]+$/;
 
 export function shapeOf(schema: unknown): ArgumentShape {
@@ -29,15 +30,17 @@ export function shapeOf(schema: unknown): ArgumentShape {
  */
 export function judgedArguments(json: Json | undefined, shape: ArgumentShape): unknown {
   if (!json) return {};
-  const value: unknown = /\d{16}/.test(json.raw) ? JSON.parse(json.raw, exactIntegers) : JSON.parse(json.raw);
+  const value: unknown = /[\d.]{16}/.test(json.raw) ? JSON.parse(json.raw, exactIntegers) : JSON.parse(json.raw);
   checkCase(value, shape);
   return value;
 }
 
+/** Between 2^53 and 2^64 a double rounds what an upstream's integer keeps, however the number is written. */
 function exactIntegers(_key: string, value: unknown, context?: { source?: string }): unknown {
-  const isRounded = typeof value === "number" && Number.isFinite(value) && !Number.isSafeInteger(value);
-  const digits = isRounded ? /^(-?\d+)(?:\.0+)?$/.exec(context?.source ?? "")?.[1] : undefined;
-  return digits ? BigInt(digits) : value;
+  if (typeof value !== "number" || Math.abs(value) < 2 ** 53 || Math.abs(value) > 2 ** 64) return value;
+  const [, sign, whole = "", fraction = "", exponent = "0"] = NUMBER_PARTS.exec(context?.source ?? "") ?? [];
+  const length = whole.length + Number(exponent);
+  return BigInt(sign + (whole + fraction).padEnd(length, "0").slice(0, length));
 }
 
 function checkCase(value: unknown, shape: ArgumentShape): void {
