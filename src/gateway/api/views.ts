@@ -37,6 +37,7 @@ const View = z.object({
   app: z.string(),
   sandboxUrl: z.url(),
   mcpUrl: z.url().optional(),
+  permissions: z.array(z.string()).describe("The most that the host should delegate to the sandbox's frame."),
   token: z.string(),
   expiresAt: Time,
 });
@@ -87,7 +88,8 @@ views.openapi(
       (await sha256(JSON.stringify([tenant.objectId, opener.subject, upstream, resourceUri, request.key])));
     const sandboxUrl = await sandboxUrlFor(c.env, tenant, { app, key, expiresAt });
     const mcpUrl = upstream && relayUrl(c.env.config, tenant.id, upstream);
-    return c.json({ app, sandboxUrl, mcpUrl, token, expiresAt: isoTime(expiresAt) }, 200);
+    const permissions = tenant.policy.apps.get(app)?.source.permissions ?? [];
+    return c.json({ app, sandboxUrl, mcpUrl, permissions, token, expiresAt: isoTime(expiresAt) }, 200);
   },
 );
 
