@@ -56,7 +56,7 @@ function secretFault(name: string, secret: string): string | undefined {
 /** Plain http is for loopback only. */
 function parseOrigin(text: string | undefined): URL | undefined {
   const url = URL.parse(text ?? "");
-  if (!url || url.href !== `${url.origin}/`) return undefined;
+  if (!url || url.href !== `${url.origin}/` || url.hostname.endsWith(".")) return undefined;
   return url.protocol === "https:" || (url.protocol === "http:" && isLoopback(url.hostname)) ? url : undefined;
 }
 
@@ -66,6 +66,7 @@ function isLoopback(hostname: string): boolean {
 
 /** An app on the gateway's site could set its cookies and would pass for it in SameSite checks. */
 async function siteFault(gateway: string, sandbox: string): Promise<string | undefined> {
+  if (!URL.canParse(`https://tenant.${sandbox}`)) return "SANDBOX_URL must be a domain name, not an address.";
   if (isWithin(gateway, sandbox)) return "GATEWAY_URL must not lie within the sandbox domain.";
   if (isLoopback(gateway) && isLoopback(sandbox)) return undefined;
   // A site has at least two labels, so the usual deployment never loads the Public Suffix List.

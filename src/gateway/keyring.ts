@@ -27,6 +27,10 @@ export class Keyring {
     this.#secrets = secrets;
   }
 
+  get isEmpty(): boolean {
+    return this.#secrets.length === 0;
+  }
+
   /** Encrypts `text` with AES-GCM so that it opens only for the same `purpose` and `boundTo`. Gives base64url. */
   async seal(purpose: string, boundTo: string, text: string): Promise<string> {
     const [key] = await this.#keysFor("seal", purpose);

@@ -3,6 +3,7 @@ import { answerFailure } from "../failure.ts";
 import { problem } from "../problem.ts";
 import { connections } from "./connections.ts";
 import { answerPreflight } from "./cors.ts";
+import { dataKeys } from "./data-keys.ts";
 import { takesUserToken } from "./guard.ts";
 import { identity } from "./identity.ts";
 import { keys } from "./keys.ts";
@@ -30,6 +31,7 @@ app.route("/", upstreams);
 app.route("/", views);
 app.route("/", connections);
 app.route("/", identity);
+app.route("/", dataKeys);
 app.route("/", operations);
 
 serveOpenApi(app);

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { importJWK, type JWK } from "jose";
+import { tenantIdSchema } from "../../policy/schema.ts";
 import { keyAlgorithm, keyId } from "../../policy/signing.ts";
 import { MAX_TOKEN_SECONDS } from "../auth/tokens.ts";
 
@@ -25,6 +26,8 @@ export const Claims = z
 export const TtlSeconds = z.int().min(1).max(MAX_TOKEN_SECONDS);
 
 export const PageLimit = z.coerce.number().int().min(1).max(200).default(100);
+
+export const TenantPage = z.object({ cursor: tenantIdSchema.optional(), limit: PageLimit });
 
 const PublicKey = z
   .object({

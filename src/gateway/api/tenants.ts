@@ -9,7 +9,7 @@ import { directoryObject, tenantObject } from "../tenants/stubs.ts";
 import { objectOf, refusalOf } from "./change.ts";
 import { guard } from "./guard.ts";
 import { createRouter, isoTime, jsonAnswer, jsonBody, problems, TenantParams } from "./router.ts";
-import { PageLimit, PolicyKeys, Time, withKeyIds } from "./schemas.ts";
+import { PolicyKeys, TenantPage, Time, withKeyIds } from "./schemas.ts";
 
 export const tenants = createRouter();
 
@@ -59,7 +59,7 @@ tenants.openapi(
     path: "/v1/tenants",
     summary: "List tenants, by id",
     ...guard(["operator"]),
-    request: { query: z.object({ cursor: tenantIdSchema.optional(), limit: PageLimit }) },
+    request: { query: TenantPage },
     responses: {
       200: jsonAnswer(
         "A page of tenants. One whose object does not answer has only `id` and `createdAt`.",
@@ -120,40 +120,5 @@ tenants.openapi(
     // The trail is gone with the tenant, so the log is the only record.
     console.log(JSON.stringify({ event: "tenant_deleted", tenant: id, by: "operator" }));
     return c.body(null, 204);
-  },
-);
-
-tenants.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/reseal",
-    summary: "Seal a page of tenants' data keys under the current gateway secret",
-    ...guard(["operator"]),
-    request: {
-      query: z.object({
-        cursor: tenantIdSchema.optional(),
-        limit: PageLimit,
-        discard: tenantIdSchema.optional().describe("A tenant whose unreadable key, secrets and grants to give up."),
-      }),
-    },
-    responses: {
-      200: jsonAnswer(
-        "Repeat with `cursor` until there is none. `unreadable` names tenants whose key no configured secret opens.",
-        z.object({ resealed: z.int(), unreadable: z.array(z.string()), cursor: z.string().optional() }),
-      ),
-      ...problems(),
-    },
-  }),
-  async (c) => {
-    const { cursor, limit, discard } = c.req.valid("query");
-    const page = await directoryObject(c.env.env).list(cursor, limit);
-    const sealed = await Promise.all(
-      page.entries.map((entry) => {
-        const resealed = tenantObject(c.env.env, entry).reseal(entry.id === discard);
-        return entry.id === discard ? applyChange(c.env, entry.id, resealed) : resealed;
-      }),
-    );
-    const unreadable = page.entries.filter((_, index) => !sealed[index]).map((entry) => entry.id);
-    return c.json({ resealed: sealed.length - unreadable.length, unreadable, cursor: page.cursor }, 200);
   },
 );

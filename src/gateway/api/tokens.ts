@@ -15,7 +15,11 @@ const TokenRequest = z.strictObject({
   subject: Subject,
   actor: z.enum(["model", "host"]).default("model"),
   claims: Claims.optional(),
-  upstreams: z.array(z.string().max(64)).max(50).optional().describe("Narrows the token to these upstreams."),
+  upstreams: z
+    .array(z.string().regex(/^[\w.-]{1,64}$/))
+    .max(50)
+    .optional()
+    .describe("Narrows the token to these upstreams."),
   ttlSeconds: TtlSeconds.optional(),
 });
 

@@ -7,7 +7,7 @@ import { randomText } from "../bytes.ts";
 import { gatewayKeyring } from "../config.ts";
 import type { Env } from "../env.ts";
 import type { ProblemCode } from "../problem.ts";
-import { createDataKey, resealDataKey } from "./data-key.ts";
+import { createDataKey, openDataKey, resealDataKey } from "./data-key.ts";
 import { eraseTenant } from "./erasure.ts";
 import {
   type PolicyVersion,
@@ -181,20 +181,29 @@ export class TenantObject extends DurableObject<Env> {
     return this.#live?.record.sealedDataKey ?? "";
   }
 
-  /** Seals the data key under the current gateway secret. If no secret opens it: false, or with `discard` a new key. */
-  async reseal(discard: boolean): Promise<boolean> {
-    const keyring = gatewayKeyring(this.env);
-    const resealed = await resealDataKey(keyring, this.#objectId, this.sealedDataKey());
-    if (!resealed && !discard && this.#live) return false;
-    const sealedDataKey = resealed ?? (await createDataKey(keyring, this.#objectId));
-    await this.#change((store) => ({
-      event: { kind: resealed ? "data_key_resealed" : "data_key_discarded", by: "operator" },
-      record: { sealedDataKey },
-      write() {
-        if (!resealed) for (const { name } of store.secrets()) store.removeSecret(name);
-      },
-    }));
+  /** Seals the data key under the current gateway secret. Gives false if no configured secret opens it. */
+  async resealDataKey(): Promise<boolean> {
+    const sealedDataKey = await resealDataKey(gatewayKeyring(this.env), this.#objectId, this.sealedDataKey());
+    if (!sealedDataKey) return !this.#live;
+    await this.#change(() => ({ event: { kind: "data_key_resealed", by: "operator" }, record: { sealedDataKey } }));
     return true;
+  }
+
+  /** Gives up a data key that no longer opens, and with it all that it sealed. */
+  async replaceDataKey(): Promise<Refusal | undefined> {
+    const keyring = gatewayKeyring(this.env);
+    const lost = this.sealedDataKey();
+    const { isEmpty } = await openDataKey(keyring, this.#objectId, lost);
+    const sealedDataKey = await createDataKey(keyring, this.#objectId);
+    return this.#change((store) => {
+      if (!isEmpty || store.record.sealedDataKey !== lost)
+        return { code: "conflict", detail: "The data key is not lost." };
+      return {
+        event: { kind: "data_key_replaced", by: "operator" },
+        record: { sealedDataKey },
+        write: () => store.removeAllSecrets(),
+      };
+    });
   }
 
   /** Notes a user object that is about to store something, so that deletion finds it. */

@@ -153,6 +153,10 @@ export class TenantStore {
     this.#sql.exec("DELETE FROM secrets WHERE name = ?", name);
   }
 
+  removeAllSecrets(): void {
+    this.#sql.exec("DELETE FROM secrets");
+  }
+
   /** Time only moves forward for one user, past any token that was minted just after the revocation before. */
   revoke(user: string, revokedAt: number, keepUntil: number): void {
     const query = `INSERT INTO revocations VALUES (?, ?, ?) ON CONFLICT (user) DO UPDATE

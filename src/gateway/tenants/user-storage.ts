@@ -40,12 +40,11 @@ export class UserStorage {
 
   /** The same keyring as `Tenant.keyring`: what it seals outlasts rotations of the gateway secret. */
   async keyring(): Promise<Keyring> {
-    const objectId = this.tenantObjectId;
-    this.#keyring ??= await openDataKey(
-      gatewayKeyring(this.env),
-      objectId,
-      await tenantObject(this.env, { objectId }).sealedDataKey(),
-    );
+    if (!this.#keyring || this.#keyring.isEmpty) {
+      const objectId = this.tenantObjectId;
+      const sealed = await tenantObject(this.env, { objectId }).sealedDataKey();
+      this.#keyring = await openDataKey(gatewayKeyring(this.env), objectId, sealed);
+    }
     return this.#keyring;
   }
 
