@@ -7,6 +7,7 @@ import { problem } from "./gateway/problem.ts";
 import { relay } from "./gateway/relay/relay.ts";
 
 export { AuditObject } from "./gateway/audit/audit-object.ts";
+export { AuditInboxObject } from "./gateway/audit/inbox-object.ts";
 export { DirectoryObject } from "./gateway/tenants/directory-object.ts";
 export { TenantObject } from "./gateway/tenants/tenant-object.ts";
 export { UserObject } from "./gateway/tenants/user-object.ts";

@@ -1,4 +1,5 @@
 import type { AuditObject } from "./audit/audit-object.ts";
+import type { AuditInboxObject } from "./audit/inbox-object.ts";
 import type { DirectoryObject } from "./tenants/directory-object.ts";
 import type { TenantObject } from "./tenants/tenant-object.ts";
 import type { UserObject } from "./tenants/user-object.ts";
@@ -17,5 +18,6 @@ export interface Env extends Settings {
   DIRECTORY: DurableObjectNamespace<DirectoryObject>;
   TENANT: DurableObjectNamespace<TenantObject>;
   AUDIT: DurableObjectNamespace<AuditObject>;
+  AUDIT_INBOX: DurableObjectNamespace<AuditInboxObject>;
   USER: DurableObjectNamespace<UserObject>;
 }

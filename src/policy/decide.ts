@@ -30,7 +30,14 @@ export interface Denial {
   detail?: string;
 }
 
-export type Decision = { allow: true; detail?: string } | Denial;
+export interface Permit {
+  allow: true;
+  /** For the trail: how a call got past `approval` or `limit`. */
+  reason?: "approved" | "continued";
+  data?: { approvalId: string };
+}
+
+export type Decision = Permit | Denial;
 
 /** The policy allows the call, provided that it is within these limits and, where so marked, approved. */
 export interface Allowed {

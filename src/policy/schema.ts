@@ -3,9 +3,9 @@ import { issuersSchema, upstreamAuthSchema } from "./credentials-schema.ts";
 import { MAX_CSP_SOURCES } from "./csp.ts";
 import { normalizeOrigin } from "./origins.ts";
 import { RATE_SYNTAX } from "./rate.ts";
+import { DEFAULT_RETENTION_DAYS } from "./retention.ts";
 
 export const MAX_POLICY_BYTES = 512 * 1024;
-export const DEFAULT_RETENTION_DAYS = 30;
 
 export const tenantIdSchema = z
   .string()

@@ -1,9 +1,12 @@
 import { HTTPException } from "hono/http-exception";
 import { answerFailure } from "../failure.ts";
 import { problem } from "../problem.ts";
+import { approvals } from "./approvals.ts";
+import { audit } from "./audit.ts";
 import { connections } from "./connections.ts";
 import { answerPreflight } from "./cors.ts";
 import { dataKeys } from "./data-keys.ts";
+import { explanations } from "./explain.ts";
 import { takesUserToken } from "./guard.ts";
 import { identity } from "./identity.ts";
 import { keys } from "./keys.ts";
@@ -32,6 +35,9 @@ app.route("/", views);
 app.route("/", connections);
 app.route("/", identity);
 app.route("/", dataKeys);
+app.route("/", approvals);
+app.route("/", audit);
+app.route("/", explanations);
 app.route("/", operations);
 
 serveOpenApi(app);

@@ -1,0 +1,28 @@
+/** The fields that a query can ask for by exact value. Stored signatures follow this order, so only append. */
+export const FILTER_FIELDS = [
+  "kind",
+  "requestId",
+  "subject",
+  "actor",
+  "app",
+  "upstream",
+  "method",
+  "tool",
+  "decision",
+  "reason",
+] as const;
+
+export type FilterField = (typeof FILTER_FIELDS)[number];
+
+/** An event as it is logged and stored: one line of flat JSON. */
+export interface AuditEvent extends Partial<Record<FilterField, string>> {
+  time: string;
+  decision: "allow" | "deny";
+}
+
+const MAX_TEXT_LENGTH = 256;
+
+/** Callers choose most names, so each is cut to a length at which a block of events still fits in a row. */
+export function clip(text: string | undefined): string | undefined {
+  return text === undefined || text.length <= MAX_TEXT_LENGTH ? text : `${text.slice(0, MAX_TEXT_LENGTH)}…`;
+}
