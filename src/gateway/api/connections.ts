@@ -4,7 +4,7 @@ import { decideUpstream } from "../../policy/decide.ts";
 import { recordChange } from "../audit/record.ts";
 import { fetchAccessToken, forgetAccessToken, type TokenHolder } from "../credentials/access-tokens.ts";
 import { connectUrl, findOAuthUpstream, grantSlot, grantsOf } from "../credentials/slots.ts";
-import { problem } from "../problem.ts";
+import { type Problem, problem } from "../problem.ts";
 import { readSecret } from "../tenants/secrets.ts";
 import { guard } from "./guard.ts";
 import { type Api, createRouter, jsonAnswer, problems, TenantParams } from "./router.ts";
@@ -74,7 +74,7 @@ connections.openapi(
   },
 );
 
-function holderOf(c: Context<Api>, upstream: string): TokenHolder | Response {
+function holderOf(c: Context<Api>, upstream: string): TokenHolder | Problem {
   const { tenant, caller } = c.var;
   if (!tenant.policy) return problem("no_policy", "Publish a policy first.");
   if (caller && decideUpstream(tenant.policy, caller, upstream).allow) return { tenant, owner: caller.user, upstream };

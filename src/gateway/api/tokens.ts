@@ -1,5 +1,5 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import { MAX_TOKEN_SECONDS, mintToken, newTokenContent } from "../auth/tokens.ts";
+import { MAX_ISSUER_TOKEN_SECONDS, MAX_TOKEN_SECONDS, mintToken, newTokenContent } from "../auth/tokens.ts";
 import { objectOf, refusalOf } from "./change.ts";
 import { guard } from "./guard.ts";
 import { createRouter, isoTime, jsonAnswer, jsonBody, problems, TenantParams } from "./router.ts";
@@ -7,9 +7,9 @@ import { Claims, Subject, Time, TtlSeconds } from "./schemas.ts";
 
 export const tokens = createRouter();
 
-/** A revocation is kept while a token from before it could still be alive. An issuer's lifetimes are not ours to know. */
+/** A revocation is kept while a token from before it could still be alive. */
 const KEEP_OWN_MS = (MAX_TOKEN_SECONDS + 60) * 1000;
-const KEEP_ISSUERS_MS = 90 * 86_400_000;
+const KEEP_ISSUERS_MS = (MAX_ISSUER_TOKEN_SECONDS + 60) * 1000;
 
 const TokenRequest = z.strictObject({
   subject: Subject,

@@ -5,7 +5,7 @@ import { relayUrl } from "../relay-url.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import type { Caller } from "./caller.ts";
 import { issuerKeys } from "./issuer-keys.ts";
-import { userOf } from "./tokens.ts";
+import { MAX_ISSUER_TOKEN_SECONDS, userOf } from "./tokens.ts";
 
 /** For `nbf` and `iat` from a clock that runs ahead. Expiry has no tolerance: `authenticate` checks it again. */
 const CLOCK_TOLERANCE_SECONDS = 30;
@@ -29,8 +29,9 @@ export async function verifyIssuerToken(
 
   const { sub: subject, exp = 0, iat = 0 } = claims;
   if (typeof subject !== "string" || subject === "" || subject.length > MAX_SUBJECT_LENGTH) return undefined;
-  // A token dated ahead would outlast a revocation of its user.
-  if (iat > Date.now() / 1000 + CLOCK_TOLERANCE_SECONDS) return undefined;
+  // A token that is dated ahead, or lives too long, would outlast a revocation of its user.
+  const now = Date.now() / 1000;
+  if (iat > now + CLOCK_TOLERANCE_SECONDS || exp - (iat || now) > MAX_ISSUER_TOKEN_SECONDS) return undefined;
   // RFC 7800: such a token is valid only with proof of a key, which a bearer does not give.
   if (claims.cnf !== undefined || !hasScopes(claims, issuer.scopes)) return undefined;
 

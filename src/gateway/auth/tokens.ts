@@ -5,6 +5,7 @@ import type { Caller } from "./caller.ts";
 
 export const TOKEN_PREFIX = "spt_";
 export const MAX_TOKEN_SECONDS = 86_400;
+export const MAX_ISSUER_TOKEN_SECONDS = 90 * 86_400;
 
 const DEFAULT_TOKEN_SECONDS = 3_600;
 const PURPOSE = "token";

@@ -20,7 +20,7 @@ interface IdentityKey {
   publicJwk: JWK;
 }
 
-/** By the tenant's object id. A tenant's key never changes. */
+/** By the tenant's revision too, because discarding an unreadable data key brings a new identity key. */
 const keys = new LRUCache<string, IdentityKey>({ max: 2_000 });
 
 export function identityIssuer(gateway: Gateway, tenant: Tenant): string {
@@ -48,7 +48,8 @@ export async function signAsTenant(
 }
 
 async function identityKey(gateway: Gateway, tenant: Tenant): Promise<IdentityKey> {
-  const known = keys.get(tenant.objectId);
+  const name = `${tenant.objectId} ${tenant.revision}`;
+  const known = keys.get(name);
   if (known) return known;
   const stored =
     (await grantsOf(gateway, tenant, TENANT_ITSELF).read(SLOT)) ??
@@ -59,7 +60,7 @@ async function identityKey(gateway: Gateway, tenant: Tenant): Promise<IdentityKe
     privateKey: await importJWK(jwk, ALGORITHM),
     publicJwk: { kty, crv, x, y, kid: await calculateJwkThumbprint(jwk), alg: ALGORITHM, use: "sig" },
   };
-  keys.set(tenant.objectId, key);
+  keys.set(name, key);
   return key;
 }
 
