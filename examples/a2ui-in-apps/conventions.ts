@@ -13,7 +13,9 @@ export const appOnly = { ui: { visibility: ["app"] } };
 /** Serves an app, and returns the `_meta` of its entry tool, which only the model can call. */
 export function serveApp(server: McpServer, uri: string, html: string): Record<string, unknown> {
   const mimeType = RESOURCE_MIME_TYPE;
-  server.registerResource(uri, uri, { mimeType }, () => ({ contents: [{ uri, mimeType, text: html }] }));
+  server.registerResource(uri, uri, { mimeType }, () => ({
+    contents: [{ uri, mimeType, text: html, _meta: { ui: { csp: {} } } }],
+  }));
   return { ui: { resourceUri: uri, visibility: ["model"] } };
 }
 

@@ -33,7 +33,7 @@ const components: Component[] = [
 function calculatorServer(html: string): McpServer {
   const server = new McpServer({ name: "Calculator", version: "1.0.0" });
   registerAppResource(server, "Keypad", resourceUri, {}, () => ({
-    contents: [{ uri: resourceUri, mimeType: RESOURCE_MIME_TYPE, text: html }],
+    contents: [{ uri: resourceUri, mimeType: RESOURCE_MIME_TYPE, text: html, _meta: { ui: { csp: {} } } }],
   }));
   registerAppTool(
     server,

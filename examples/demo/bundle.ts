@@ -7,10 +7,11 @@ export interface Bundle {
   css: string;
 }
 
-/** Bundles a browser script and the CSS it imports. */
-export async function bundle(entry: URL): Promise<Bundle> {
+/** Bundles a browser script and the CSS it imports. The modules in `first` run before it. */
+export async function bundle(entry: URL, first: URL[] = []): Promise<Bundle> {
   const { outputFiles } = await build({
     entryPoints: [fileURLToPath(entry)],
+    inject: first.map((module) => fileURLToPath(module)),
     bundle: true,
     minify: true,
     format: "esm",
@@ -27,7 +28,7 @@ export async function bundle(entry: URL): Promise<Bundle> {
 /** An MCP App as one self-contained HTML document. */
 export async function bundleApp(title: string, entry: URL): Promise<string> {
   // esbuild escapes closing tags, so its output is safe to inline.
-  const { js, css } = await bundle(entry);
+  const { js, css } = await bundle(entry, [new URL("./browser/no-eval.ts", import.meta.url)]);
   const document = await html`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

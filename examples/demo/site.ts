@@ -62,10 +62,10 @@ export async function createSite(origin: string, tenant: DemoTenant, examples: S
 function trailEntry({ id, method, tool, resource, actor, decision, reason, policyVersion }: AuditEvent): TrailEntry {
   const allowed = decision === "allow";
   return {
-    id: String(id),
+    id,
     place: "relay",
     allowed,
     what: tool ?? resource ?? method ?? "",
-    detail: [`from the ${actor}`, ...(allowed ? [] : [reason]), `policy ${policyVersion}`].join(" · "),
+    detail: `from the ${actor} · ${allowed ? `policy ${policyVersion}` : reason}`,
   };
 }

@@ -9,15 +9,15 @@ const SUBJECT = "visitor";
 
 /** The part of an audit event that the demo shows. */
 export interface AuditEvent {
-  id: string | number;
+  id: string;
   upstream?: string;
   method?: string;
-  tool?: string;
+  tool: string | null;
   resource?: string;
   actor?: string;
-  decision?: "allow" | "deny";
-  reason?: string;
-  policyVersion?: number;
+  decision: "allow" | "deny";
+  reason: string;
+  policyVersion: number | null;
 }
 
 /** A host's backend, as the gateway sees it. The API key and the policy key never leave this object. */

@@ -68,6 +68,7 @@ export class Resizer {
   #room: number[] = [];
   #dimensions: Dimensions = {};
   #height: number;
+  #asked = false;
   /** Absent while the frame fills its container. */
   #width: number | undefined;
   #waiting: Size | undefined;
@@ -107,7 +108,11 @@ export class Resizer {
     this.#waiting = this.#pause = undefined;
     if (height > 0 && Math.abs(height - this.#height) >= threshold) {
       this.#height = clamp(this.#guard.answer(this.#height, height), minHeight, maxHeight);
+    } else if (height > 0 && !this.#asked) {
+      // The initial height is a guess, so an app's first request counts however close to that it is.
+      this.#height = clamp(height, minHeight, maxHeight);
     }
+    this.#asked ||= height > 0;
     if (width > 0 && Math.abs(width - this.#frame.offsetWidth) >= threshold) {
       // The official SDK reports its viewport's width. Holding the frame to that would stop it following the page.
       this.#width = this.#room.some((room) => Math.abs(room - width) <= 1) ? undefined : width;

@@ -7,8 +7,8 @@ import { renderSurfaces } from "../../demo/browser/surfaces.ts";
 import "./host.css";
 
 /** An A2UI host for this page's agent. The function it returns has the agent draw its surface afresh. */
-export function hostAgent(options: Pick<CatalogOptions, "app" | "functions"> = {}): () => Promise<void> {
-  const catalog = mcpAppCatalog({ backend, ...options, ...reportDecisions });
+export function hostAgent(options: Pick<CatalogOptions, "app" | "functions" | "onActivity"> = {}): () => Promise<void> {
+  const catalog = mcpAppCatalog({ backend, ...reportDecisions, ...options });
 
   // One turn at a time, so that a slow answer cannot land on top of a later one.
   let turns = Promise.resolve();

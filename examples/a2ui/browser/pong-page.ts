@@ -1,7 +1,7 @@
 import type { DataContext, FunctionImplementation } from "@a2ui/web_core/v0_9";
 import { html, render } from "lit";
 import { z } from "zod/v3";
-import { onPolicyChange } from "../../demo/browser/shell.ts";
+import { onPolicyChange, reportActivity } from "../../demo/browser/shell.ts";
 import { hostAgent } from "./host.ts";
 import "./pong-page.css";
 
@@ -31,7 +31,7 @@ function playAgain(context: DataContext): void {
   context.set("/line", "A new game. First to three wins.");
 }
 
-const draw = hostAgent({ app: "pong", functions: [showWinnerModal] });
+const draw = hostAgent({ app: "pong", functions: [showWinnerModal], onActivity: reportActivity });
 // Pong's calls meet only the proxy, so a new policy takes a new view.
 onPolicyChange(draw);
 await draw();

@@ -1,5 +1,5 @@
 // What every example's page starts from. Importing it brings the policy switch and the list of decisions to life.
-import { type GatewayBackend, gatewayBackend, type ViewHandlers } from "../../../src/host/index.ts";
+import { type Activity, type GatewayBackend, gatewayBackend, type ViewHandlers } from "../../../src/host/index.ts";
 import type { PolicyState } from "../wire.ts";
 import { followTrail, showDecision, showFault } from "./decisions.ts";
 import { find } from "./elements.ts";
@@ -22,11 +22,15 @@ export const reportDecisions = {
     if (kind === "error") showFault(message);
     else showDecision({ place: "proxy", allowed: false, what: reason, detail: message });
   },
-  onActivity({ method, name, error }) {
-    if (error || !method.startsWith("ui/")) return;
-    showDecision({ place: "proxy", allowed: true, what: name ?? method, detail: "from the app" });
+  onActivity(activity) {
+    if (activity.method.startsWith("ui/")) reportActivity(activity);
   },
 } satisfies ViewHandlers;
+
+/** Lists a request that the proxy let through. As `onActivity`, it suits a view that does not use the relay. */
+export function reportActivity({ method, name, error }: Activity): void {
+  if (!error) showDecision({ place: "proxy", allowed: true, what: name ?? method, detail: "from the app" });
+}
 
 /** The relay follows a new policy at once, but a view's proxy only when the view is opened again. */
 export function onPolicyChange(listener: () => void): void {

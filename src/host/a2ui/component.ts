@@ -23,6 +23,15 @@ export interface McpAppOptions
   timeoutMs?: number;
 }
 
+/** A visible edge, in the surface's theme, so that what the app draws cannot pass for the host's own components. */
+const FRAME_STYLE = {
+  display: "block",
+  minWidth: "0",
+  overflow: "hidden",
+  border: "var(--a2ui-border, 1px solid #8886)",
+  borderRadius: "var(--a2ui-card-border-radius, 8px)",
+};
+
 interface McpAppComponent extends LitComponentApi {
   options: McpAppOptions;
 }
@@ -48,7 +57,7 @@ class McpAppElement extends A2uiLitElement {
 
   override connectedCallback(): void {
     super.connectedCallback();
-    Object.assign(this.style, { display: "block", minWidth: "0" });
+    Object.assign(this.style, FRAME_STYLE);
     this.requestUpdate();
   }
 
