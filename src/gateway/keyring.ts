@@ -1,10 +1,6 @@
-import { timingSafeEqual, toBase64url } from "./bytes.ts";
+import { toBase64url } from "./bytes.ts";
 
 const IV_BYTES = 12;
-const ALGORITHMS = {
-  seal: { algorithm: { name: "AES-GCM", length: 256 }, usages: ["encrypt", "decrypt"] },
-  mac: { algorithm: { name: "HMAC", hash: "SHA-256", length: 256 }, usages: ["sign"] },
-};
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
 
@@ -17,7 +13,7 @@ export class KeyUnavailable extends Error {
 
 /**
  * Keys derived by HKDF, one per purpose, so that a value made for one purpose is useless for any other.
- * The first secret seals and signs; all of them open and verify. A purpose is a constant, never input.
+ * The first secret seals; all of them open. A purpose is a constant, never input.
  */
 export class Keyring {
   readonly #secrets: readonly string[];
@@ -33,7 +29,7 @@ export class Keyring {
 
   /** Encrypts `text` with AES-GCM so that it opens only for the same `purpose` and `boundTo`. Gives base64url. */
   async seal(purpose: string, boundTo: string, text: string): Promise<string> {
-    const [key] = await this.#keysFor("seal", purpose);
+    const [key] = await this.#keysFor(purpose);
     if (!key) throw new KeyUnavailable();
     const iv = crypto.getRandomValues(new Uint8Array(IV_BYTES));
     const additionalData = encoder.encode(boundTo);
@@ -45,7 +41,7 @@ export class Keyring {
   /** Gives `undefined` for anything that `seal` did not make with these arguments. */
   async open(purpose: string, boundTo: string, sealed: string): Promise<string | undefined> {
     const additionalData = encoder.encode(boundTo);
-    for (const key of await this.#keysFor("seal", purpose)) {
+    for (const key of await this.#keysFor(purpose)) {
       try {
         const bytes = Uint8Array.fromBase64(sealed, { alphabet: "base64url" });
         // Base64 has several spellings of the same bytes; only ours counts.
@@ -59,39 +55,18 @@ export class Keyring {
     return undefined;
   }
 
-  /** HMAC-SHA-256 of `text`, as base64url. */
-  async mac(purpose: string, text: string): Promise<string> {
-    const [key] = await this.#keysFor("mac", purpose);
-    if (!key) throw new KeyUnavailable();
-    return sign(key, text);
-  }
-
-  /** Whether `mac` came from `mac(purpose, text)`, under the current secret or the previous one. */
-  async verify(purpose: string, text: string, mac: string): Promise<boolean> {
-    for (const key of await this.#keysFor("mac", purpose)) {
-      if (timingSafeEqual(mac, await sign(key, text))) return true;
-    }
-    return false;
-  }
-
-  async #keysFor(use: keyof typeof ALGORITHMS, purpose: string): Promise<CryptoKey[]> {
-    const label = `sallyport/${use}/${purpose}`;
-    let keys = this.#keys.get(label);
+  async #keysFor(purpose: string): Promise<CryptoKey[]> {
+    let keys = this.#keys.get(purpose);
     if (!keys) {
-      keys = await Promise.all(this.#secrets.map((secret) => derive(secret, label, use)));
-      this.#keys.set(label, keys);
+      keys = await Promise.all(this.#secrets.map((secret) => derive(secret, purpose)));
+      this.#keys.set(purpose, keys);
     }
     return keys;
   }
 }
 
-async function derive(secret: string, label: string, use: keyof typeof ALGORITHMS): Promise<CryptoKey> {
-  const { algorithm, usages } = ALGORITHMS[use];
+async function derive(secret: string, purpose: string): Promise<CryptoKey> {
   const material = await crypto.subtle.importKey("raw", encoder.encode(secret), "HKDF", false, ["deriveKey"]);
-  const hkdf = { name: "HKDF", hash: "SHA-256", salt: new Uint8Array(), info: encoder.encode(label) };
-  return crypto.subtle.deriveKey(hkdf, material, algorithm, false, usages);
-}
-
-async function sign(key: CryptoKey, text: string): Promise<string> {
-  return toBase64url(new Uint8Array(await crypto.subtle.sign("HMAC", key, encoder.encode(text))));
+  const hkdf = { name: "HKDF", hash: "SHA-256", salt: new Uint8Array(), info: encoder.encode(`sallyport/${purpose}`) };
+  return crypto.subtle.deriveKey(hkdf, material, { name: "AES-GCM", length: 256 }, false, ["encrypt", "decrypt"]);
 }

@@ -37,6 +37,7 @@ approvals.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants/{tenant}/approvals",
+    operationId: "listApprovals",
     summary: "List pending approvals",
     description: "An API key gets every user's, and a token its own user's.",
     ...guard(["key:approvals", "host"]),
@@ -74,6 +75,7 @@ approvals.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants/{tenant}/approvals/{id}",
+    operationId: "getApproval",
     summary: "Read an approval, or wait for its answer",
     ...guard(["key:approvals", "host", "model"]),
     request: {
@@ -99,6 +101,7 @@ approvals.openapi(
   createRoute({
     method: "post",
     path: "/v1/tenants/{tenant}/approvals/{id}",
+    operationId: "answerApproval",
     summary: "Approve or deny a call",
     description: "The first answer stands. Giving the same one again changes nothing.",
     ...guard(["key:approvals", "host"]),

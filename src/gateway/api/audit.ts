@@ -57,6 +57,7 @@ audit.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants/{tenant}/audit",
+    operationId: "listAuditEvents",
     summary: "Read a page of the audit trail",
     ...guard(["key:audit"]),
     request: {
@@ -86,6 +87,7 @@ audit.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants/{tenant}/audit/export",
+    operationId: "exportAuditEvents",
     summary: "Export the audit trail",
     ...guard(["key:audit"]),
     request: { params: TenantParams, query: Selection },
@@ -126,6 +128,7 @@ audit.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants/{tenant}/audit/counts",
+    operationId: "countAuditEvents",
     summary: "Count allowed and denied requests per tool over time",
     description: `Without \`since\`, the last ${DEFAULT_INTERVALS} intervals.`,
     ...guard(["key:audit"]),

@@ -20,7 +20,6 @@ const route = {
   path: "/v1/tenants/{tenant}/connections/{upstream}",
   tags: ["Connections"],
   request: { params: TenantParams.extend({ upstream: z.string() }) },
-  ...guard(["model", "host", "app"]),
 };
 
 export const connections = createRouter();
@@ -28,6 +27,7 @@ export const connections = createRouter();
 connections.openapi(
   createRoute({
     ...route,
+    ...guard(["model", "host", "app"]),
     method: "get",
     operationId: "getConnection",
     summary: "Say whether the user has connected an upstream",
@@ -47,6 +47,7 @@ connections.openapi(
 connections.openapi(
   createRoute({
     ...route,
+    ...guard(["model", "host"]),
     method: "delete",
     operationId: "disconnect",
     summary: "Delete the user's grant for an upstream",

@@ -11,6 +11,7 @@ dataKeys.openapi(
   createRoute({
     method: "post",
     path: "/v1/reseal",
+    operationId: "resealDataKeys",
     summary: "Seal a page of tenants' data keys under the current gateway secret",
     ...guard(["operator"]),
     request: { query: TenantPage },
@@ -35,6 +36,7 @@ dataKeys.openapi(
   createRoute({
     method: "post",
     path: "/v1/tenants/{tenant}/data-key",
+    operationId: "replaceDataKey",
     summary: "Replace a data key that was lost with its gateway secret, giving up the tenant's secrets and grants",
     ...guard(["operator"]),
     request: { params: TenantParams },

@@ -70,6 +70,7 @@ explanations.openapi(
   createRoute({
     method: "post",
     path: "/v1/tenants/{tenant}/explain",
+    operationId: "explainCall",
     summary: "Explain what the relay would decide",
     description: "The tool is not called, and nothing is counted, spent or recorded.",
     ...guard(["key:policy", "key:audit"], { maxBodyBytes: 2 * MAX_POLICY_BYTES }),

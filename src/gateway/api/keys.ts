@@ -20,6 +20,7 @@ keys.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants/{tenant}/keys",
+    operationId: "listApiKeys",
     summary: "List API keys",
     ...guard(["key:keys", "operator"]),
     request: { params: TenantParams },
@@ -32,6 +33,7 @@ keys.openapi(
   createRoute({
     method: "post",
     path: "/v1/tenants/{tenant}/keys",
+    operationId: "createApiKey",
     summary: "Create an API key, with no scope that the caller's key lacks",
     ...guard(["key:keys", "operator"]),
     request: { params: TenantParams, body: jsonBody(NewKey) },
@@ -55,6 +57,7 @@ keys.openapi(
   createRoute({
     method: "delete",
     path: "/v1/tenants/{tenant}/keys/{id}",
+    operationId: "revokeApiKey",
     summary: "Revoke an API key and the tokens that it minted",
     ...guard(["key:keys", "operator"]),
     request: { params: TenantParams.extend({ id: z.string() }) },

@@ -9,6 +9,7 @@ operations.openapi(
   createRoute({
     method: "get",
     path: "/v1/deployment",
+    operationId: "getDeployment",
     summary: "Read the settings that a policy is checked against",
     security: [],
     responses: {
@@ -28,6 +29,7 @@ operations.openapi(
   createRoute({
     method: "post",
     path: "/v1/flush",
+    operationId: "flushAudit",
     summary: "Wait until this isolate's audit events have reached the trail",
     ...guard(["operator"]),
     responses: { 204: { description: "They have." }, ...problems() },

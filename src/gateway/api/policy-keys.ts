@@ -19,6 +19,7 @@ policyKeys.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants/{tenant}/policy-keys",
+    operationId: "getPolicyKeys",
     summary: "Read the policy keys",
     ...guard(["key:policy", "operator"]),
     request: { params: TenantParams },
@@ -31,6 +32,7 @@ policyKeys.openapi(
   createRoute({
     method: "put",
     path: "/v1/tenants/{tenant}/policy-keys",
+    operationId: "rotatePolicyKeys",
     summary: "Replace the policy keys by a signed statement",
     ...guard(["key:policy"]),
     request: {
@@ -61,6 +63,7 @@ policyKeys.openapi(
   createRoute({
     method: "post",
     path: "/v1/tenants/{tenant}/policy-keys/recovery",
+    operationId: "recoverPolicyKeys",
     summary: "Replace the policy keys of a tenant that lost them",
     ...guard(["operator"]),
     request: { params: TenantParams, body: jsonBody(z.strictObject({ policyKeys: PolicyKeys })) },

@@ -28,6 +28,7 @@ policy.openapi(
   createRoute({
     method: "put",
     path: "/v1/tenants/{tenant}/policy",
+    operationId: "publishPolicy",
     summary: "Publish a policy",
     ...guard(["key:policy"], { maxBodyBytes: MAX_JWS_BYTES }),
     request: {
@@ -58,6 +59,7 @@ policy.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants/{tenant}/policy",
+    operationId: "getPolicy",
     summary: "Read the newest policy",
     ...guard(["key:policy", "key:audit"]),
     request: { params: TenantParams },
@@ -73,6 +75,7 @@ policy.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants/{tenant}/policy/versions",
+    operationId: "listPolicyVersions",
     summary: "List policy versions, newest first",
     ...guard(["key:policy", "key:audit"]),
     request: { params: TenantParams, query: z.object({ cursor: Version.optional(), limit: PageLimit }) },
@@ -101,6 +104,7 @@ policy.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants/{tenant}/policy/versions/{version}",
+    operationId: "getPolicyVersion",
     summary: "Read one policy version",
     ...guard(["key:policy", "key:audit"]),
     request: { params: TenantParams.extend({ version: Version }) },
@@ -117,6 +121,7 @@ policy.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants/{tenant}/policy/diff",
+    operationId: "diffPolicyVersions",
     summary: "Compare two policy versions",
     ...guard(["key:policy", "key:audit"]),
     request: { params: TenantParams, query: z.object({ from: Version, to: Version }) },

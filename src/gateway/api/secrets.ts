@@ -20,6 +20,7 @@ secrets.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants/{tenant}/secrets",
+    operationId: "listSecrets",
     summary: "List the names of stored secrets",
     ...guard(["key:secrets"]),
     request: { params: TenantParams },
@@ -38,6 +39,7 @@ secrets.openapi(
   createRoute({
     method: "put",
     path: "/v1/tenants/{tenant}/secrets/{name}",
+    operationId: "putSecret",
     summary: "Store a secret, which can never be read again",
     ...guard(["key:secrets"]),
     request: { params: SecretParams, body: jsonBody(z.strictObject({ value: Value })) },
@@ -54,6 +56,7 @@ secrets.openapi(
   createRoute({
     method: "delete",
     path: "/v1/tenants/{tenant}/secrets/{name}",
+    operationId: "deleteSecret",
     summary: "Delete a secret",
     ...guard(["key:secrets"]),
     request: { params: SecretParams },

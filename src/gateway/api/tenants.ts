@@ -25,6 +25,7 @@ tenants.openapi(
   createRoute({
     method: "post",
     path: "/v1/tenants",
+    operationId: "createTenant",
     summary: "Create a tenant",
     ...guard(["operator"]),
     request: { body: jsonBody(z.strictObject({ id: tenantIdSchema, policyKeys: PolicyKeys })) },
@@ -57,6 +58,7 @@ tenants.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants",
+    operationId: "listTenants",
     summary: "List tenants, by id",
     ...guard(["operator"]),
     request: { query: TenantPage },
@@ -87,6 +89,7 @@ tenants.openapi(
   createRoute({
     method: "patch",
     path: "/v1/tenants/{tenant}",
+    operationId: "updateTenant",
     summary: "Suspend or resume a tenant, or set its request cap",
     ...guard(["operator"]),
     request: {
@@ -109,6 +112,7 @@ tenants.openapi(
   createRoute({
     method: "delete",
     path: "/v1/tenants/{tenant}",
+    operationId: "deleteTenant",
     summary: "Delete a tenant and all its data",
     ...guard(["operator"]),
     request: { params: TenantParams },

@@ -27,6 +27,7 @@ tokens.openapi(
   createRoute({
     method: "post",
     path: "/v1/tenants/{tenant}/tokens",
+    operationId: "mintToken",
     summary: "Mint a user token",
     ...guard(["key:tokens"]),
     request: { params: TenantParams, body: jsonBody(TokenRequest) },
@@ -43,6 +44,7 @@ tokens.openapi(
   createRoute({
     method: "post",
     path: "/v1/tenants/{tenant}/revocations",
+    operationId: "revokeUser",
     summary: "Revoke all tokens issued to a user so far, those of views included",
     ...guard(["key:tokens"]),
     request: {

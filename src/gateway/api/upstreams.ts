@@ -10,6 +10,7 @@ upstreams.openapi(
   createRoute({
     method: "get",
     path: "/v1/tenants/{tenant}/upstreams",
+    operationId: "listUpstreams",
     summary: "List the upstreams that this user may reach",
     ...guard(["model", "host"]),
     request: { params: TenantParams },

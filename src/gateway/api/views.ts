@@ -46,6 +46,7 @@ views.openapi(
   createRoute({
     method: "post",
     path: "/v1/tenants/{tenant}/views",
+    operationId: "openView",
     summary: "Open a view of an app",
     description: "`subject` is required with an API key. It and `claims` are refused with a token.",
     ...guard(["host", "key:tokens"]),

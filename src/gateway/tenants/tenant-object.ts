@@ -220,7 +220,7 @@ export class TenantObject extends DurableObject<Env> {
 
   override async alarm(): Promise<void> {
     await this.#inTurn(async () => {
-      if (this.#live) return;
+      if (!this.#store?.record.deleted) return;
       if (await eraseTenant(this.ctx, this.env, this.#store)) this.#store = undefined;
     });
   }
