@@ -15,11 +15,14 @@ export const EXIT = {
 /** An expected failure: its message is printed without a stack trace. */
 export class Failure extends Error {
   readonly kind: keyof typeof EXIT;
+  readonly lines: readonly string[];
   /** Extra fields for `--json`. */
   readonly details: Record<string, unknown>;
 
-  constructor(kind: keyof typeof EXIT, message: string, details: Record<string, unknown> = {}) {
-    super(message);
+  constructor(kind: keyof typeof EXIT, message: string | string[], details: Record<string, unknown> = {}) {
+    const lines = [message].flat();
+    super(lines.join("\n"));
+    this.lines = lines;
     this.kind = kind;
     this.details = details;
   }

@@ -1,25 +1,32 @@
 #!/usr/bin/env node
-import { Command } from "commander";
-import { EXIT, Failure } from "./failure.ts";
+import { CommanderError } from "commander";
+import { EXIT, Failure, hasCode } from "./failure.ts";
+import { remark, report } from "./terminal.ts";
+import { createProgram } from "./usage/program.ts";
 
-const program = new Command("sallyport");
-program
-  .command("serve")
-  .option("--port <port>", "", Number, 8787)
-  .option("--host <address>", "", "127.0.0.1")
-  .option("--data <dir>", "", ".sallyport/data")
-  .option("--allow-private-upstreams")
-  .option("--gateway-url <url>")
-  .option("--sandbox-url <url>")
-  .option("--upstream-ca <file>")
-  .option("--drain-seconds <n>", "", Number, 20)
-  .option("--inspector-port <port>", "", Number)
-  .action(async (options) => (await import("./serve/serve.ts")).serve(options));
+// A reader such as `head` has seen enough.
+process.stdout.on("error", (error) => {
+  if (hasCode(error, "EPIPE")) process.exit();
+  throw error;
+});
 
 try {
-  await program.parseAsync();
+  await createProgram().parseAsync();
 } catch (error) {
-  if (!(error instanceof Failure)) throw error;
-  console.error(error.message);
-  process.exitCode = EXIT[error.kind];
+  if (!(error instanceof CommanderError && error.exitCode === 0))
+    fail(asFailure(error), error instanceof CommanderError);
+}
+
+function fail({ kind, message, lines, details }: Failure, isPrinted: boolean): void {
+  if (process.argv.includes("--json")) report({ json: true }, { error: { kind, message, ...details } }, []);
+  if (!isPrinted) remark(...lines);
+  process.exitCode = EXIT[kind];
+}
+
+/** Anything else is a bug, and keeps its stack trace. */
+function asFailure(error: unknown): Failure {
+  if (error instanceof Failure) return error;
+  const isLocal = error instanceof CommanderError || (error instanceof Error && "syscall" in error);
+  if (isLocal) return new Failure("usage", error.message);
+  throw error;
 }

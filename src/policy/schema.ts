@@ -6,6 +6,7 @@ import { RATE_SYNTAX } from "./rate.ts";
 import { DEFAULT_RETENTION_DAYS } from "./retention.ts";
 
 export const MAX_POLICY_BYTES = 512 * 1024;
+export const PERMISSIONS = ["camera", "microphone", "geolocation", "clipboardWrite"] as const;
 
 export const tenantIdSchema = z
   .string()
@@ -91,7 +92,7 @@ const app = z.strictObject({
   csp: csp.prefault({}).describe("The most that the app's own CSP declaration can obtain."),
   cspFromPolicy: flag("Grant csp whole, for hosts that pass no declaration on."),
   permissions: z
-    .array(z.enum(["camera", "microphone", "geolocation", "clipboardWrite"]))
+    .array(z.enum(PERMISSIONS))
     .default([])
     .describe("Browser permissions that the app may ask for."),
   grants: z

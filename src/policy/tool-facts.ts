@@ -40,7 +40,7 @@ export async function toolFacts(
   return facts;
 }
 
-function readVisibility({ _meta }: ToolDefinition): ToolFacts["visibility"] {
+export function readVisibility({ _meta }: ToolDefinition): ToolFacts["visibility"] {
   const declared = field(field(_meta, "ui"), "visibility");
   if (declared === undefined || declared === null) return undefined;
   // A declaration that cannot be read shows the tool to nobody.
@@ -48,7 +48,7 @@ function readVisibility({ _meta }: ToolDefinition): ToolFacts["visibility"] {
 }
 
 /** A hint that is missing or not a boolean takes the specification's default, which is the cautious one. */
-function readAnnotations({ annotations }: ToolDefinition): ToolAnnotations {
+export function readAnnotations({ annotations }: ToolDefinition): ToolAnnotations {
   return {
     readOnlyHint: field(annotations, "readOnlyHint") === true,
     destructiveHint: field(annotations, "destructiveHint") !== false,

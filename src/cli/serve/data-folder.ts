@@ -1,21 +1,10 @@
 import { spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import {
-  closeSync,
-  constants,
-  existsSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  writeFileSync,
-} from "node:fs";
+import { closeSync, constants, existsSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Failure, hasCode } from "../failure.ts";
-
-export const OPERATOR_TOKEN_FILE = "operator-token";
-export const GATEWAY_SECRET_FILE = "gateway-secret";
+import { makePrivateFolder, readPrivateFile, writePrivateFile } from "../private-files.ts";
 
 /** Long enough for a killed predecessor to finish dying. */
 const LOCK_PATIENCE_MS = 1500;
@@ -26,7 +15,7 @@ const MACOS_O_EXLOCK = 0x20;
  * The kernel releases the lock when the last holder dies, so there is never a stale one to clean up.
  */
 export async function lockDataFolder(dataDir: string): Promise<number> {
-  mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+  makePrivateFolder(dataDir);
   const deadline = Date.now() + LOCK_PATIENCE_MS;
   do {
     const lock = tryLock(join(dataDir, "lock"));
@@ -58,10 +47,6 @@ function tryLock(path: string): number | undefined {
 /** The secret in the file `name`, generated on first use. Call it only while holding the folder's lock. */
 export function storedSecret(dataDir: string, name: string): string {
   const path = join(dataDir, name);
-  if (!existsSync(path)) {
-    // Renamed into place, so that a crash cannot leave half a secret.
-    writeFileSync(`${path}.new`, `${randomBytes(32).toString("base64url")}\n`, { mode: 0o600, flush: true });
-    renameSync(`${path}.new`, path);
-  }
-  return readFileSync(path, "utf8").trim();
+  if (!existsSync(path)) writePrivateFile(path, randomBytes(32).toString("base64url"));
+  return readPrivateFile(path) as string;
 }

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Failure } from "../failure.ts";
 import { packageRoot } from "../package-root.ts";
-import { GATEWAY_SECRET_FILE, lockDataFolder, OPERATOR_TOKEN_FILE, storedSecret } from "./data-folder.ts";
+import { OPERATOR_TOKEN_FILE } from "../private-files.ts";
+import { lockDataFolder, storedSecret } from "./data-folder.ts";
 import { startWorkerd, type Workerd } from "./workerd.ts";
 import { readWranglerConfig } from "./workerd-config.ts";
 
@@ -76,7 +77,7 @@ function readSecrets(dataDir: string): Record<string, string> {
   const { SALLYPORT_OPERATOR_TOKEN, SALLYPORT_GATEWAY_SECRET, SALLYPORT_GATEWAY_SECRET_PREVIOUS } = process.env;
   return {
     OPERATOR_TOKEN: SALLYPORT_OPERATOR_TOKEN ?? storedSecret(dataDir, OPERATOR_TOKEN_FILE),
-    GATEWAY_SECRET: SALLYPORT_GATEWAY_SECRET ?? storedSecret(dataDir, GATEWAY_SECRET_FILE),
+    GATEWAY_SECRET: SALLYPORT_GATEWAY_SECRET ?? storedSecret(dataDir, "gateway-secret"),
     ...(SALLYPORT_GATEWAY_SECRET_PREVIOUS && { GATEWAY_SECRET_PREVIOUS: SALLYPORT_GATEWAY_SECRET_PREVIOUS }),
   };
 }

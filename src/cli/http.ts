@@ -1,0 +1,58 @@
+import { once } from "node:events";
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
+import { isIP, type LookupFunction } from "node:net";
+import { text } from "node:stream/consumers";
+import { Failure } from "./failure.ts";
+
+const SILENCE_LIMIT_MS = 30_000;
+
+export interface HttpRequest {
+  method?: string;
+  headers?: Record<string, string>;
+  body?: string;
+  /** Connect to this IP address instead of looking the hostname up, like curl's --resolve. */
+  resolve?: string;
+}
+
+export interface HttpAnswer {
+  status: number;
+  headers: IncomingHttpHeaders;
+  text: string;
+}
+
+export function isLoopback({ hostname }: URL): boolean {
+  return /(^|\.)localhost$|^127(\.\d+){3}$|^\[::1\]$/.test(hostname);
+}
+
+/**
+ * Sends one request and follows no redirect. It uses node:http, because `fetch` cannot be told where
+ * *.localhost is, and takes longer to load than most commands take to run.
+ */
+export async function openHttp(url: URL, { method, headers, body, resolve }: HttpRequest): Promise<IncomingMessage> {
+  const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
+  const address = resolve ?? (isLoopback(url) ? "127.0.0.1" : undefined);
+  const outgoing = request(url, { method, headers, timeout: SILENCE_LIMIT_MS, lookup: fixedLookup(address) });
+  outgoing.on("timeout", () => outgoing.destroy(new Error(`no answer within ${SILENCE_LIMIT_MS / 1000} s`)));
+  const [response] = await once(outgoing.end(body), "response").catch((error) => unreachable(url, error));
+  outgoing.on("error", () => {}); // From here on, whoever reads the response gets the error.
+  return response;
+}
+
+export async function sendHttp(url: URL, request: HttpRequest = {}): Promise<HttpAnswer> {
+  return readAnswer(url, await openHttp(url, request));
+}
+
+export async function readAnswer(url: URL, response: IncomingMessage): Promise<HttpAnswer> {
+  const body = await text(response).catch((error) => unreachable(url, error));
+  return { status: response.statusCode ?? 0, headers: response.headers, text: body };
+}
+
+function unreachable(url: URL, error: NodeJS.ErrnoException): never {
+  throw new Failure("unavailable", `Cannot reach ${url.origin}: ${error.message || error.code}`, { cause: error.code });
+}
+
+function fixedLookup(address: string | undefined): LookupFunction | undefined {
+  if (!address) return undefined;
+  const family = isIP(address);
+  return (_name, { all }, done) => (all ? done(null, [{ address, family }]) : done(null, address, family));
+}

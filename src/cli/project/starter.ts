@@ -1,0 +1,54 @@
+import * as z from "zod";
+import { policySchema } from "../../policy/schema.ts";
+import { isYamlFile } from "../documents/document.ts";
+
+export const SCHEMA_FILE = "policy.schema.json";
+
+/** For policy files, in which the command fills in the tenant and the version. */
+export function editorSchema(): object {
+  const schema = z.toJSONSchema(policySchema.partial({ tenant: true, version: true }), {
+    io: "input",
+    target: "draft-7",
+  });
+  return { title: "Sallyport policy file", allowTrailingCommas: true, ...schema };
+}
+
+const NOTES = {
+  top: "What is not listed here is denied. The command fills in the tenant and the version.",
+  hostOrigins: "The pages that may embed apps and call the gateway.",
+  upstreams: "MCP servers and their tools. To add one: sallyport policy draft <url>",
+  apps: "What each app may load and call.",
+};
+
+/** A policy that allows nothing yet. */
+export function starterPolicy(file: string, hostOrigins: string[]): string {
+  const origins = `[${hostOrigins.map((origin) => JSON.stringify(origin)).join(", ")}]`;
+  if (isYamlFile(file)) {
+    return `# yaml-language-server: $schema=./${SCHEMA_FILE}
+# ${NOTES.top}
+
+# ${NOTES.hostOrigins}
+hostOrigins: ${origins}
+
+# ${NOTES.upstreams}
+upstreams: {}
+
+# ${NOTES.apps}
+apps: {}
+`;
+  }
+  return `// ${NOTES.top}
+{
+  "$schema": "./${SCHEMA_FILE}",
+
+  // ${NOTES.hostOrigins}
+  "hostOrigins": ${origins},
+
+  // ${NOTES.upstreams}
+  "upstreams": {},
+
+  // ${NOTES.apps}
+  "apps": {}
+}
+`;
+}
