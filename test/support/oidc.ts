@@ -1,6 +1,6 @@
 // A real OpenID provider on loopback. Its development login takes any name and password.
 import { randomUUID } from "node:crypto";
-import { createLocalJWKSet, exportJWK, generateKeyPair, jwtVerify } from "jose";
+import { createLocalJWKSet, exportJWK, generateKeyPair, jwtVerify, SignJWT } from "jose";
 import Provider from "oidc-provider";
 import { listen } from "./upstreams.ts";
 
@@ -28,10 +28,15 @@ export async function startOidcProvider() {
 
   return {
     issuer,
-    provider,
     stop,
     /** Its entry under a policy's `issuers`. */
     entry: { issuer, jwksUrl: `${issuer}/jwks`, scopes: ["read"] },
+    /** An access token as it would issue one. */
+    sign: (sub, aud) =>
+      new SignJWT({ iss: issuer, sub, aud, scope: "read" })
+        .setProtectedHeader({ alg: "RS256" })
+        .setExpirationTime("10m")
+        .sign(privateKey),
     /** The subject of a bearer token that it issued for `audience`. */
     accountOf: (authorization, audience) =>
       jwtVerify(authorization?.replace("Bearer ", "") ?? "", keys, { issuer, audience }).then(

@@ -110,7 +110,7 @@ test("a marker secret is nowhere in the data folder, the logs or any answer, eve
   const data = files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), "latin1")).join("");
   const places = { data, logs: gateway.logs(), answers: answers.join("") };
   expect(data).toContain("grant/dynamic");
-  expect(places.logs).toContain("token_unavailable");
+  expect(places.logs).toContain("secret_set");
   expect(places.answers).toContain("token_unavailable");
 
   // In base64, a text has one spelling for each of the three offsets at which it can start.

@@ -153,7 +153,7 @@ describe.concurrent("an issuer's token", () => {
     expect(await status(bob)).toBe(401);
   });
 
-  test("causes one fetch of the keys for many users at once, and follows a rotation", async () => {
+  test("causes one fetch of the keys for many users at once, and follows a rotation", async ({ expect }) => {
     const { jwks, sign, status } = await setUp();
     const users = await Promise.all(Array.from({ length: 20 }, (_, n) => sign({ sub: `user-${n}` })));
     expect(new Set(await Promise.all(users.map((token) => status(token))))).toEqual(new Set([200]));
@@ -167,7 +167,7 @@ describe.concurrent("an issuer's token", () => {
     expect(await status(sign({ sub: "late" }))).toBe(401);
   });
 
-  test("is refused while the keys have never been fetched, and known keys outlast an outage", async () => {
+  test("is refused while the keys have never been fetched, and known keys outlast an outage", async ({ expect }) => {
     const { jwks, sign, status } = await setUp();
     jwks.status = 503;
     expect(await status(sign())).toBe(401);

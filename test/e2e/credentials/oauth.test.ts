@@ -45,6 +45,16 @@ async function setUp({ auth = () => ({}), resourceMetadata = {}, ...options } = 
   };
 }
 
+/** The code is dropped from the address bar, and then the user is told. */
+async function expectTurnedAway(visit, callback) {
+  const { location } = await visit(callback);
+  expect(location).toBe(`${String(callback).split("?")[0]}#`);
+  expect(await visit(location)).toMatchObject({
+    status: 400,
+    body: expect.stringContaining("not started in this browser"),
+  });
+}
+
 describe.concurrent("connecting", () => {
   test("is asked for with a link, and gives each user their own grant", async () => {
     const { server, upstream, tenant, alice, bob, call, whoami, connect, connection } = await setUp();
@@ -135,9 +145,9 @@ describe.concurrent("a grant lands in no other account", () => {
     const { server, alice, bob, begin, whoami } = await setUp();
     const [bobs, alices] = [newVisitor(), newVisitor()];
     const forwarded = (await begin(bobs, bob)).location;
-    expect((await alices(await grantAs("alice@crm", forwarded))).status).toBe(400);
+    await expectTurnedAway(alices, await grantAs("alice@crm", forwarded));
     await begin(alices, alice);
-    expect((await alices(await grantAs("alice@crm", forwarded))).status).toBe(400);
+    await expectTurnedAway(alices, await grantAs("alice@crm", forwarded));
 
     expect(server.tokenRequests("authorization_code")).toEqual([]);
     expect([await whoami(alice), await whoami(bob)]).toEqual(["authorization_required", "authorization_required"]);
@@ -190,7 +200,7 @@ describe.concurrent("a grant lands in no other account", () => {
     await tenant.api("POST", "/revocations", { body: { subject: "alice" } });
     expect((await alices(alicesCallback)).status).toBe(403);
     await publish({ url: `${upstream.url}/moved` });
-    expect((await bobs(bobsCallback)).status).toBe(400);
+    await expectTurnedAway(bobs, bobsCallback);
     expect(server.tokenRequests("authorization_code")).toEqual([]);
   });
 
@@ -210,7 +220,8 @@ describe.concurrent("a grant lands in no other account", () => {
     expect(server.tokenRequests("authorization_code")).toEqual([]);
 
     const { status, callback } = await answer(() => {});
-    expect([status, (await visit(callback)).status]).toEqual([200, 400]);
+    expect(status).toBe(200);
+    await expectTurnedAway(visit, callback);
   });
 });
 
@@ -275,7 +286,7 @@ describe.concurrent("a grant", () => {
     expect(await whoami(alice)).toBe("authorization_required");
   });
 
-  test("ends when its user disconnects, here and at the authorization server", async () => {
+  test("ends when its user disconnects, here and at the authorization server", async ({ expect }) => {
     const { server, tenant, alice, bob, whoami, connect, connection } = await setUp();
     await connect(alice, "alice@crm");
     await connect(bob, "bob@crm");
@@ -291,7 +302,7 @@ describe.concurrent("a grant", () => {
     );
   });
 
-  test("is not brought back by a refresh that was under way during the disconnect", async () => {
+  test("is not brought back by a refresh that was under way during the disconnect", async ({ expect }) => {
     const { server, tenant, alice, whoami, connection, refreshes } = await connectedButExpired();
     const held = Promise.withResolvers();
     server.intercept = () => held.promise;

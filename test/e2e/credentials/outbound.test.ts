@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, expect, test, vi } from "vitest";
 import { guardedFetch } from "../../../src/gateway/outbound.ts";
 import { listen } from "../../support/upstreams.ts";
 
@@ -61,5 +61,8 @@ test("an answer is bounded", async () => {
 
 test("a server that breaks off or stalls in its answer gives a clear error", async () => {
   await expect(get("/reset")).rejects.toThrow("could not be reached");
-  await expect(get("/stall")).rejects.toThrow("no answer within");
+  const soon = AbortSignal.timeout(300);
+  const deadline = vi.spyOn(AbortSignal, "timeout").mockReturnValueOnce(soon);
+  await expect(get("/stall")).rejects.toThrow("no answer within 10 s");
+  expect(deadline).toHaveBeenCalledExactlyOnceWith(10_000);
 });

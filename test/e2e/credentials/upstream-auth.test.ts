@@ -107,7 +107,7 @@ describe.concurrent("client_credentials", () => {
     expect(issued()[0].params).not.toHaveProperty("client_secret");
   });
 
-  test("renews its token as it runs out, without the upstream's prompting", async () => {
+  test("renews its token as it runs out, without the upstream's prompting", async ({ expect }) => {
     const { headersOfCall, issued } = await setUp({ clientAuth: "client_secret_post" }, { lifetimeSeconds: 2 });
     const first = (await headersOfCall()).authorization;
     await expect
@@ -128,7 +128,7 @@ describe.concurrent("client_credentials", () => {
     expect(issued().length).toBeLessThan(6);
   });
 
-  test("drops its token when the secret changes, and the trail says why there is no new one", async () => {
+  test("drops its token when the secret changes, and the trail says why there is no new one", async ({ expect }) => {
     const { tenant, call, store, headersOfCall } = await setUp();
     await headersOfCall();
     await store("wrong");

@@ -15,7 +15,7 @@ import { clientDocument } from "../oauth/client.ts";
 import { findOAuthUpstream, grantSlot, grantsOf, incarnation } from "../slots.ts";
 import { grantLeg, issuerSlug, type Link, signInIssuers, signInLeg } from "./legs.ts";
 import { ConnectFailure, connectedPage, failurePage, startPage } from "./pages.ts";
-import { arrive, redeem, setOut } from "./trip.ts";
+import { arrive, ForeignTrip, redeem, setOut } from "./trip.ts";
 
 const STEPS = { show, start, signedIn, finish, describeClient };
 
@@ -31,6 +31,9 @@ export async function runStep(step: Step, c: Context, gateway: Gateway): Promise
     if (!tenant || !upstream) throw noSuchLink();
     return await STEPS[step](c, { gateway, tenant, upstream });
   } catch (error) {
+    // Whoever began that trip could use its code, so leave none in the address bar for the user to be asked for.
+    const { pathname, search } = new URL(c.req.url);
+    if (error instanceof ForeignTrip && search) return c.redirect(`${pathname}#`, 303);
     if (error instanceof ConnectFailure) return failurePage(c, error);
     throw error;
   }

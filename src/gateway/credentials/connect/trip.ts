@@ -24,6 +24,12 @@ interface Trip {
   caller?: Caller;
 }
 
+export class ForeignTrip extends ConnectFailure {
+  constructor() {
+    super(400, "This sign-in was not started in this browser, or it has expired. Start again from the app.");
+  }
+}
+
 /** Sends the browser to the leg's authorization server. */
 export async function setOut(c: Context, link: Link, leg: Leg, caller?: Caller): Promise<Response> {
   const { gateway, tenant } = link;
@@ -54,10 +60,7 @@ export async function arrive(c: Context, link: Link, leg: Leg): Promise<Trip> {
   const text = sealed && (await link.gateway.config.keyring.open(PURPOSE, bindingOf(link, leg), sealed));
   const trip = text ? (JSON.parse(text) as Trip) : undefined;
   if (!trip || Date.now() >= trip.expiresAt || !timingSafeEqual(c.req.query("state") ?? "", trip.state)) {
-    throw new ConnectFailure(
-      400,
-      "This sign-in was not started in this browser, or it has expired. Start again from the app.",
-    );
+    throw new ForeignTrip();
   }
   deleteCookie(c, name, cookieOptions(leg));
   return trip;
