@@ -14,6 +14,6 @@ export function answerFailure(error: unknown): Response {
 }
 
 /** The runtime marks the errors that reach a Worker from a Durable Object. */
-function isObjectFailure(error: unknown): boolean {
+export function isObjectFailure(error: unknown): boolean {
   return error instanceof Error && ["remote", "retryable", "overloaded"].some((mark) => mark in error);
 }

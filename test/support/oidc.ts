@@ -1,6 +1,6 @@
 // A real OpenID provider on loopback. Its development login takes any name and password.
 import { randomUUID } from "node:crypto";
-import { createLocalJWKSet, exportJWK, generateKeyPair, jwtVerify, SignJWT } from "jose";
+import { exportJWK, generateKeyPair, jwtVerify, SignJWT } from "jose";
 import Provider from "oidc-provider";
 import { listen } from "./upstreams.ts";
 
@@ -24,7 +24,6 @@ export async function startOidcProvider() {
     },
   });
   handle = provider.callback();
-  const keys = createLocalJWKSet({ keys: [await exportJWK(publicKey)] });
 
   return {
     issuer,
@@ -39,7 +38,7 @@ export async function startOidcProvider() {
         .sign(privateKey),
     /** The subject of a bearer token that it issued for `audience`. */
     accountOf: (authorization, audience) =>
-      jwtVerify(authorization?.replace("Bearer ", "") ?? "", keys, { issuer, audience }).then(
+      jwtVerify(authorization?.replace("Bearer ", "") ?? "", publicKey, { issuer, audience }).then(
         ({ payload }) => payload.sub,
         () => undefined,
       ),

@@ -27,7 +27,7 @@ export function resourceMetadata(gateway: Gateway, tenant: Tenant, upstream: str
 }
 
 /** The `WWW-Authenticate` value of the relay's 401. It points to metadata only where there is a place to sign in. */
-export function challenge(gateway: Gateway, tenant: Tenant | undefined, _tenantId: string, upstream: string): string {
+export function challenge(gateway: Gateway, tenant: Tenant | undefined, upstream: string): string {
   const metadata = tenant && resourceMetadata(gateway, tenant, upstream);
   if (!metadata) return "Bearer";
   const { origin, pathname } = new URL(metadata.resource);

@@ -2,12 +2,17 @@ import { LRUCache } from "lru-cache";
 import type { Denial } from "../../policy/decide.ts";
 import type { Gateway } from "../context.ts";
 import { logFailure } from "../log.ts";
+import { OUTBOUND_DEADLINE_MS } from "../outbound.ts";
+import { withDeadline } from "../tenants/deadline.ts";
 import { readSecret } from "../tenants/secrets.ts";
 import { MAX_AGE_MS, REFRESH_AFTER_MS } from "../tenants/state.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { bearer, type Credential, secretMissing } from "./credential.ts";
 import type { TokenAnswer, TokenQuery } from "./grants.ts";
 import { connectUrl, findOAuthUpstream, grantSlot, grantsOf } from "./slots.ts";
+
+/** A question may wait for one request to the authorization server and then make its own. */
+const ANSWER_WITHIN_MS = 2 * OUTBOUND_DEADLINE_MS + 5_000;
 
 /** Whose OAuth access token, for which upstream. `owner` is a user, or `TENANT_ITSELF`. */
 export interface TokenHolder {
@@ -98,7 +103,10 @@ async function ask(
   query: TokenQuery,
 ): Promise<TokenAnswer> {
   try {
-    const answer = await grantsOf(gateway, tenant, owner).accessToken(query);
+    const answer = await withDeadline<TokenAnswer>(
+      grantsOf(gateway, tenant, owner).accessToken(query),
+      ANSWER_WITHIN_MS,
+    );
     if (answer.status === "none" && answer.unknownClient) {
       const { retireClient } = await import("./oauth/client.ts");
       await retireClient(gateway, tenant, answer.unknownClient);

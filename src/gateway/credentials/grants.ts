@@ -114,6 +114,8 @@ export class Grants extends RpcTarget {
     const leave = (): unknown => this.#queues.get(name) === last && this.#queues.delete(name);
     const last: Promise<unknown> = result.then(leave, leave);
     this.#queues.set(name, last);
+    // A refresh token that has been spent must see its successor stored, even if the caller has gone.
+    this.#storage.ctx.waitUntil(last);
     return result;
   }
 }

@@ -43,7 +43,6 @@ export async function upstreamRejected(
   caller: Caller,
   upstream: string,
   sent: Record<string, string>,
-  _challenge: string | null,
 ): Promise<"retry" | Denial> {
   const type = tenant.policy?.upstreams.get(upstream)?.source.auth?.type;
   if (type !== "oauth" && type !== "client_credentials") return { allow: false, reason: "upstream_unauthorized" };

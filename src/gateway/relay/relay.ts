@@ -83,7 +83,7 @@ async function admit(
   }
   const caller = tenant && (await authenticate(gateway, tenant, request, upstream));
   if (tenant && caller) return new Exchange(gateway, tenant, caller, upstream, responseHeaders);
-  responseHeaders["www-authenticate"] = challenge(gateway, tenant, tenantId, upstream);
+  responseHeaders["www-authenticate"] = challenge(gateway, tenant, upstream);
   throw new RelayError(
     401,
     CODE.refused,

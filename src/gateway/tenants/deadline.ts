@@ -1,9 +1,9 @@
 const DEADLINE_MS = 3_000;
 
 /** A Durable Object call has no timeout of its own, and an object that hangs must not hang its callers. */
-export async function withDeadline<T>(call: Promise<T>): Promise<T> {
+export async function withDeadline<T>(call: Promise<T>, ms = DEADLINE_MS): Promise<T> {
   const { promise: late, reject } = Promise.withResolvers<never>();
-  const timer = setTimeout(() => reject(new Error(`No answer within ${DEADLINE_MS} ms`)), DEADLINE_MS);
+  const timer = setTimeout(() => reject(new Error(`No answer within ${ms} ms`)), ms);
   try {
     return await Promise.race([call, late]);
   } finally {

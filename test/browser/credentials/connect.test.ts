@@ -92,6 +92,7 @@ test("two users connect from a host page, and each then sees only their own data
   const popups = [await clickConnect(pages[0]), await clickConnect(pages[1])];
   await logIn(popups[1], crmLogin, "bob@crm");
   expect(await outcome(pages[1])).toBe("true");
+  await expect.poll(() => popups[1].isClosed(), { timeout: 20_000 }).toBe(true);
   expect([await whoami(alice), await whoami(bob)]).toEqual(["authorization_required", "bob@crm"]);
 
   await logIn(popups[0], crmLogin, "alice@crm");
@@ -99,10 +100,11 @@ test("two users connect from a host page, and each then sees only their own data
   expect([await whoami(alice), await whoami(bob)]).toEqual(["alice@crm", "bob@crm"]);
 });
 
-test("closing the popup leaves the user unconnected", async () => {
+test("the sign-in page cannot reach the host page, and closing it leaves the user unconnected", async () => {
   const page = await openHost(await tenant.token({ subject: "hesitant", actor: "host" }));
   const popup = await clickConnect(page);
   await popup.waitForURL(`${crmLogin.issuer}/**`);
+  expect(await popup.evaluate(() => window.opener)).toBeNull();
   await popup.close();
   expect(await outcome(page)).toBe("false");
 });

@@ -317,6 +317,22 @@ describe.concurrent("a grant", () => {
     expect(await whoami(alice)).toBe("authorization_required");
   });
 
+  test("keeps its rotated refresh token when the caller hangs up during the refresh", async ({ expect }) => {
+    const { server, tenant, alice, whoami, refreshes } = await connectedButExpired();
+    const held = Promise.withResolvers();
+    server.intercept = () => held.promise;
+    const hangUp = new AbortController();
+    const call = rawClient(tenant.mcpUrl("crm"), alice, "modern").call("whoami", {}, { signal: hangUp.signal });
+    await expect.poll(refreshes, PATIENCE).toHaveLength(1);
+    hangUp.abort();
+    await expect(call).rejects.toThrow("aborted");
+    await gateway.api("GET", "/healthz");
+    held.resolve(false);
+    await expect.poll(() => server.accessTokens.size, PATIENCE).toBe(2);
+    expect(await whoami(alice)).toBe("alice@crm");
+    expect(refreshes()).toHaveLength(1);
+  });
+
   test("is never sent to the upstream's new URL", async () => {
     const { server, publish, alice, whoami, connect } = await setUp();
     await connect(alice, "alice@crm");

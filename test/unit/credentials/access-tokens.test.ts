@@ -11,7 +11,7 @@ function isolate() {
   };
   const background = [];
   const gateway = {
-    env: { USER: { getByName: () => ({ grants: { accessToken } }) } },
+    env: { USER: { idFromName: String, getByName: () => ({ grants: { accessToken } }) } },
     config: { gatewayUrl: new URL("https://gateway.example") },
     ctx: { waitUntil: (work) => background.push(work) },
   };

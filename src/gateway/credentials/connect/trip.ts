@@ -4,6 +4,7 @@ import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import type { CookieOptions } from "hono/utils/cookie";
 import type { Caller } from "../../auth/caller.ts";
 import { randomText, sha256, timingSafeEqual } from "../../bytes.ts";
+import { isObjectFailure } from "../../failure.ts";
 import { readSecret } from "../../tenants/secrets.ts";
 import { clientFor, retireClient } from "../oauth/client.ts";
 import { describeCode, describeFailure, isUnknownClient } from "../oauth/failure.ts";
@@ -101,7 +102,7 @@ async function explained<Result>(work: () => Promise<Result>): Promise<Result> {
   try {
     return await work();
   } catch (error) {
-    if (error instanceof ConnectFailure) throw error;
+    if (error instanceof ConnectFailure || isObjectFailure(error)) throw error;
     throw new ConnectFailure(
       502,
       "Signing in to the service failed. Try again later.",

@@ -48,8 +48,7 @@ async function withRenewedCredentials(
 ): Promise<Response> {
   const { gateway, tenant, caller, name, credentials } = exchange;
   await rejected.body?.cancel();
-  const challenge = rejected.headers.get("www-authenticate");
-  const verdict = await upstreamRejected(gateway, tenant, caller, name, credentials, challenge);
+  const verdict = await upstreamRejected(gateway, tenant, caller, name, credentials);
   if (verdict !== "retry") throw refusal(verdict);
   await exchange.loadCredentials();
   const response = await exchange.deadline.wait(dispatch(exchange, link, outgoing));

@@ -9,6 +9,8 @@ if (form && host) {
     form.token.value = data.token;
     form.opener.value = origin;
     document.body.className = "handing-over";
+    // The next pages are the upstream's choice, and an opener would let them navigate the host page.
+    window.opener = null;
     form.submit();
   });
   document.body.className = "asking";
