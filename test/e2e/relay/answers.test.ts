@@ -3,9 +3,9 @@ import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { answerOf, textsOf, UI } from "../../support/raw-client.ts";
 import { frame, META, textResult, tool } from "../../support/upstreams.ts";
-import { PAIRS, SOON, textOf, useRelay } from "./setup.ts";
+import { PAIRS, SOON, sharedRelay, textOf } from "./setup.ts";
 
-const { relayed } = useRelay();
+const { relayed } = sharedRelay();
 const SSE = { "content-type": "text/event-stream" };
 const JSON_TYPE = { "content-type": "application/json" };
 const progress = (call, value = 1) => ({
@@ -269,10 +269,12 @@ describe("framing", () => {
   });
 
   test("a stream that the upstream closes early is resumed, and a resumed list is still filtered", async () => {
-    let pending;
+    let pending = "";
     const on = {
-      "tools/list": ({ response, id }) =>
-        void response.writeHead(200, SSE).end(`id: ${(pending = JSON.stringify(id))}\nretry: 10\ndata:\n\n`),
+      "tools/list": ({ response, id }) => {
+        pending = JSON.stringify(id);
+        response.writeHead(200, SSE).end(`id: ${pending}\nretry: 10\ndata:\n\n`);
+      },
     };
     const intercept = ({ headers }, response) =>
       headers["last-event-id"] &&

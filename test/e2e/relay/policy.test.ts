@@ -3,9 +3,9 @@ import { htmlPin } from "../../../src/policy/pins.ts";
 import { fetchHost } from "../../support/gateway.ts";
 import { answerOf, ERAS, rawClient } from "../../support/raw-client.ts";
 import { textResult, tool } from "../../support/upstreams.ts";
-import { PAIRS, SOON, textOf, useRelay } from "./setup.ts";
+import { PAIRS, SOON, sharedRelay, textOf } from "./setup.ts";
 
-const relay = useRelay();
+const relay = sharedRelay();
 const { relayed } = relay;
 const visibleTo = (name, ...visibility) => tool(name, { _meta: { ui: { visibility } } });
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { answerOf, ERAS, textsOf } from "../../support/raw-client.ts";
 import { frame, textResult } from "../../support/upstreams.ts";
-import { SOON, textOf, useRelay } from "./setup.ts";
+import { SOON, sharedRelay, textOf } from "./setup.ts";
 
-const relay = useRelay();
+const relay = sharedRelay();
 const { relayed } = relay;
 const counting = {
   "tools/call": ({ state }) => {

@@ -10,7 +10,7 @@ export const PAIRS = ERAS.flatMap((era) => KINDS.map((kind) => [era, kind]));
 export const SOON = { timeout: 15_000 };
 
 /** One gateway for the file. Each `relayed` call adds a mock upstream, and a tenant that lists it as "up". */
-export function useRelay() {
+export function sharedRelay() {
   const mocks = [];
   const relay = {
     gateway: undefined,

@@ -1,0 +1,22 @@
+// npm run bench [-- section…]: the relay through `serve`, beside a bare forwarding Worker and a peer gateway.
+import { cpus } from "node:os";
+import { headline, largeMessages, otherRequests, pairs, rules } from "./relay/calls.ts";
+import { startRig } from "./relay/rig.ts";
+import { slowReader, startUp, tenants } from "./relay/scale.ts";
+
+const SECTIONS = { headline, pairs, otherRequests, rules, largeMessages, slowReader, startUp, tenants };
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
+if (!chosen.every((name) => Object.hasOwn(SECTIONS, name))) {
+  console.error(`The sections are ${Object.keys(SECTIONS).join(", ")}.`);
+  process.exit(2);
+}
+console.log(`${cpus().length} cores, ${cpus()[0]?.model}, Node ${process.versions.node}`);
+for (const name of chosen) {
+  const rig = await startRig();
+  try {
+    await SECTIONS[name](rig);
+  } finally {
+    await rig.stop();
+  }
+}
