@@ -12,7 +12,7 @@ export interface Message {
   error?: unknown;
 }
 
-interface Objection {
+export interface Objection {
   reason: string;
   message: string;
   fix?: string;

@@ -14,6 +14,9 @@ const LIST_FOR: Record<string, CspList | undefined> = {
   media: "resourceDomains",
 };
 
+/** Every app on the official SDK tries eval once, and few of them need it. */
+const ONLY_A_PROBE = "Ignore this if the app works: zod and others only test for eval. Otherwise:";
+
 function add({ filter }: PublicEntry, value: string, field: string): string {
   return `Add ${quote(value)} to apps.${filter.app}.${field}.`;
 }
@@ -27,7 +30,7 @@ export function violationDiagnostic(entry: PublicEntry, violation: Violation): D
 }
 
 function fixFor(entry: PublicEntry, purpose: string, blocked: string): string {
-  if (blocked === "eval") return add(entry, "eval", "grants");
+  if (blocked === "eval") return `${ONLY_A_PROBE} ${add(entry, "eval", "grants")}`;
   if (blocked === "wasm-eval") return add(entry, "wasm", "grants");
   const list = Object.hasOwn(LIST_FOR, purpose) ? LIST_FOR[purpose] : undefined;
   const isLocal = /^(blob|data)(:|$)/.test(blocked);

@@ -1,6 +1,6 @@
 import { quote } from "../../src/policy/app-filter.ts";
 import type { ProxyConfig, ToLoader } from "../protocol.ts";
-import { appGate, type Message } from "./app-gate.ts";
+import { appGate, type Message, type Objection } from "./app-gate.ts";
 import { fatal, violationDiagnostic } from "./diagnostics.ts";
 import type { HostLink } from "./host-link.ts";
 
@@ -44,11 +44,15 @@ export function openView(config: ProxyConfig, host: HostLink, url: URL, attribut
   function fromApp(data: unknown): void {
     spoken = true;
     const verdict = gate.judge(data);
-    if ("forward" in verdict) return host.send(verdict.forward);
-    const { reason, message } = verdict.refuse;
-    host.report({ kind: "refusal", ...verdict.refuse });
-    if (verdict.replyTo === undefined) return;
-    send({ message: { jsonrpc: "2.0", id: verdict.replyTo, error: { code: REFUSED, message, data: { reason } } } });
+    if ("forward" in verdict) host.send(verdict.forward);
+    else refuse(verdict.refuse, verdict.replyTo);
+  }
+
+  function refuse(objection: Objection, id: unknown): void {
+    const { reason, message } = objection;
+    host.report({ kind: "refusal", ...objection });
+    if (id !== undefined)
+      send({ message: { jsonrpc: "2.0", id, error: { code: REFUSED, message, data: { reason } } } });
   }
 
   function fromLoader({ source, origin, data }: MessageEvent): void {

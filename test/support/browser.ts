@@ -1,13 +1,23 @@
+import { mkdtempSync, rmSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { build } from "esbuild";
-import { type Browser, chromium } from "playwright-core";
+import { type Browser, type BrowserContext, chromium } from "playwright-core";
 import { findChromium } from "../../scripts/toolchain.mjs";
 
 /** No name resolves but loopback's, and those of `mapped`, which go to a port on loopback. */
 export function loopbackOnly(mapped: Record<string, number> = {}): string {
   const rules = Object.entries(mapped).map(([host, port]) => `MAP ${host} 127.0.0.1:${port}`);
-  const rest = ["MAP localhost 127.0.0.1", "MAP *.localhost 127.0.0.1", "MAP 127.0.0.1 127.0.0.1", "MAP * ~NOTFOUND"];
+  // Chromium answers for *.localhost itself. Unmapped, a name under dns.localhost shows in its net log.
+  const rest = [
+    "EXCLUDE *.dns.localhost",
+    "MAP localhost 127.0.0.1",
+    "MAP *.localhost 127.0.0.1",
+    "MAP 127.0.0.1 127.0.0.1",
+    "MAP * ~NOTFOUND",
+  ];
   return `--host-resolver-rules=${[...rules, ...rest].join(",")}`;
 }
 
@@ -22,6 +32,40 @@ export function launchBrowser({ args = [], mapped }: BrowserOptions = {}): Promi
     executablePath: findChromium(),
     args: [loopbackOnly(mapped), "--no-proxy-server", ...args],
   });
+}
+
+/**
+ * The same with a user's defaults. Playwright's own flags and incognito contexts turn off what decides how an embedded
+ * page behaves: storage partitioning, preconnect and process isolation.
+ */
+export async function launchProfile({ args = [], mapped }: BrowserOptions = {}): Promise<BrowserContext> {
+  const profile = mkdtempSync(join(tmpdir(), "sallyport-profile-"));
+  const context = await chromium.launchPersistentContext(profile, {
+    executablePath: findChromium(),
+    ignoreDefaultArgs: true,
+    args: [...profileArgs(profile, mapped), "--remote-debugging-pipe", ...args, "about:blank"],
+  });
+  const close = context.close.bind(context);
+  context.close = () => close().finally(() => rmSync(profile, { recursive: true, force: true, maxRetries: 5 }));
+  return context;
+}
+
+/** For a headless Chromium with its state in the folder `profile`. */
+export function profileArgs(profile: string, mapped?: Record<string, number>): string[] {
+  return [
+    "--headless",
+    "--no-sandbox",
+    "--no-first-run",
+    "--no-proxy-server",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-dev-shm-usage",
+    "--password-store=basic",
+    // WebRTC would announce itself on the local network.
+    "--disable-features=WebRtcHideLocalIpsWithMdns,MediaRouter",
+    `--user-data-dir=${profile}`,
+    loopbackOnly(mapped),
+  ];
 }
 
 /** A browser entry point and its imports as one script, safe to put inside `<script type="module">`. */

@@ -6,12 +6,15 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { NodeStreamableHTTPServerTransport } from "@modelcontextprotocol/node";
 
+const loadServer = (name: string) => import(`@modelcontextprotocol/server-${name}`);
+
 /**
  * `name` follows "@modelcontextprotocol/server-"; `serverOptions` goes to the package's `createServer`.
+ * `load` imports the package, for one that is not installed at the root.
  * `requests` gathers each JSON-RPC message received, as { method, params, id, headers }.
  */
-export async function startOfficialServer(name = "basic-vanillajs", serverOptions?: object) {
-  const handle = name === "everything" ? await withSessions() : await stateless(name, serverOptions);
+export async function startOfficialServer(name = "basic-vanillajs", serverOptions?: object, load = loadServer) {
+  const handle = name === "everything" ? await withSessions() : stateless(await load(name), serverOptions);
   const requests = [];
   const server = createServer(async (request, response) => {
     try {
@@ -33,8 +36,7 @@ export async function startOfficialServer(name = "basic-vanillajs", serverOption
   };
 }
 
-async function stateless(name, serverOptions) {
-  const official = await import(`@modelcontextprotocol/server-${name}`);
+function stateless(official, serverOptions) {
   return async (request, response, body) => {
     const server = official.createServer(serverOptions);
     const transport = new NodeStreamableHTTPServerTransport({ sessionIdGenerator: undefined });
