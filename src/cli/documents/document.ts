@@ -1,13 +1,11 @@
 import { createReadStream, writeFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { isDeepStrictEqual } from "node:util";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { formatPath } from "../../policy/faults.ts";
+import { MAX_TEXT_BYTES, readText, TextError } from "../../policy/text/read.ts";
+import type { Path } from "../../policy/text/syntax.ts";
 import { Failure, hasCode } from "../failure.ts";
-import type { Parsed, Path } from "./syntax.ts";
 
-/** Room for comments and indentation around the largest policy. */
-const MAX_BYTES = 4 * 1024 * 1024;
 const MAX_FAULTS_SHOWN = 50;
 
 export interface Fault {
@@ -29,26 +27,28 @@ export interface Document {
 export const isYamlFile = (file: string): boolean => /\.ya?ml$/i.test(file);
 
 export async function readDocument(file: string): Promise<Document> {
-  const bytes = await buffer(createReadStream(file, { end: MAX_BYTES })).catch((error) => {
+  const bytes = await buffer(createReadStream(file, { end: MAX_TEXT_BYTES })).catch((error) => {
     throw new Failure("usage", hasCode(error, "ENOENT") ? `${file} does not exist.` : `${file}: ${error.message}`);
   });
-  if (bytes.length > MAX_BYTES) throw new Failure("rejected", `${file} is larger than the limit of 4 MiB.`);
+  if (bytes.length > MAX_TEXT_BYTES) throw new Failure("rejected", `${file} is larger than the limit of 4 MiB.`);
   return parseDocument(file, legacyHookDecode(bytes));
 }
 
 export async function parseDocument(file: string, original: string): Promise<Document> {
-  const parse = isYamlFile(file) ? (await import("./yaml.ts")).parseYaml : (await import("./jsonc.ts")).parseJsonc;
+  const reject = (error: unknown): never => {
+    throw error instanceof TextError ? new Failure("rejected", `${file} ${error.message}`) : error;
+  };
   const text = original.replace(/\r\n?/g, "\n");
-  const parsed = parseBounded(file, () => parse(text));
+  const parsed = await readText(text, isYamlFile(file) ? "YAML" : "JSON").catch(reject);
   if (parsed.faults.length > 0) throw located(file, text, parsed.faults);
 
   function render(next: unknown): string {
-    const rewritten = parsed.rewrite(next);
-    // Editing a YAML anchor would change each of its aliases too, and so grant what nobody asked for.
-    if (!isDeepStrictEqual(parse(rewritten).value, next)) {
-      throw new Failure("rejected", `${file} was left alone: the change would reach other fields through an anchor.`);
+    try {
+      const rewritten = parsed.rewrite(next);
+      return original.includes("\r\n") ? rewritten.replaceAll("\n", "\r\n") : rewritten;
+    } catch (error) {
+      return reject(error);
     }
-    return original.includes("\r\n") ? rewritten.replaceAll("\n", "\r\n") : rewritten;
   }
   return {
     file,
@@ -62,16 +62,6 @@ export async function parseDocument(file: string, original: string): Promise<Doc
     render,
     save: (next) => writeFileSync(file, render(next)),
   };
-}
-
-function parseBounded(file: string, parse: () => Parsed): Parsed {
-  try {
-    return parse();
-  } catch (error) {
-    // The stack overflowed, or the YAML library gave up on aliases.
-    if (!(error instanceof RangeError || error instanceof ReferenceError)) throw error;
-    throw new Failure("rejected", `${file} is nested too deeply, or expands too many aliases.`);
-  }
 }
 
 function located(file: string, text: string, faults: { offset: number; path?: Path; message: string }[]): Failure {

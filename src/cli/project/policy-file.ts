@@ -3,8 +3,8 @@ import type { Deployment } from "../../policy/deployment.ts";
 import { suggestion } from "../../policy/faults.ts";
 import { parsePolicy } from "../../policy/parse.ts";
 import type { Policy, PolicyInput } from "../../policy/schema.ts";
+import { isRecord, type Path } from "../../policy/text/syntax.ts";
 import { type Document, type Fault, readDocument } from "../documents/document.ts";
-import { isRecord, type Path } from "../documents/syntax.ts";
 import { Failure } from "../failure.ts";
 import { CONFIG_FILE, type Environment } from "./environment.ts";
 

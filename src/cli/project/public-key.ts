@@ -1,6 +1,6 @@
 import type { JWK } from "jose";
+import { isRecord } from "../../policy/text/syntax.ts";
 import { readDocument } from "../documents/document.ts";
-import { isRecord } from "../documents/syntax.ts";
 import { Failure } from "../failure.ts";
 
 /** Reads a JWK. If the file holds a private key, that part never leaves this function. */

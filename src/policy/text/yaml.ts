@@ -1,6 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
 import { type Document, isMap, isNode, isScalar, isSeq, type Pair, parseDocument, visit, type YAMLMap } from "yaml";
-import { isRecord, type Parsed, type Path, repeatedKeyFault, type SyntaxFault } from "./syntax.ts";
+import { isRecord, isSameValue, type Parsed, type Path, repeatedKeyFault, type SyntaxFault } from "./syntax.ts";
 
 /** Enough for one shared rule on every tool, and far too few for aliases of aliases to fill memory. */
 const MAX_ALIASES = 10_000;
@@ -60,7 +59,7 @@ const startOf = (node: unknown): number | undefined => (isNode(node) ? node.rang
 
 /** The node for `after`, reusing `node` and its comments wherever `before` already agrees. */
 function reconcile(document: Document, node: unknown, before: unknown, after: unknown): unknown {
-  if (isDeepStrictEqual(before, after)) return node;
+  if (isSameValue(before, after)) return node;
   const options = { aliasDuplicateObjects: false };
   if (isMap(node) && isRecord(before) && isRecord(after)) {
     if (node.items.length === 0) node.flow = false;
@@ -69,7 +68,7 @@ function reconcile(document: Document, node: unknown, before: unknown, after: un
     for (const [key, item] of Object.entries(after)) {
       const pair = written.get(key);
       if (pair) pair.value = reconcile(document, pair.value, before[key], item);
-      else if (!isDeepStrictEqual(before[key], item)) node.items.push(document.createPair(key, item, options));
+      else if (!isSameValue(before[key], item)) node.items.push(document.createPair(key, item, options));
     }
     return node;
   }

@@ -1,6 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
 import { createScanner, type Edit, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import { isRecord, type Parsed, type Path, repeatedKeyFault, type SyntaxFault } from "./syntax.ts";
+import { isRecord, isSameValue, type Parsed, type Path, repeatedKeyFault, type SyntaxFault } from "./syntax.ts";
 
 /** JSON with comments and trailing commas. */
 export function parseJsonc(text: string): Parsed {
@@ -71,7 +70,7 @@ interface Editing {
 }
 
 function collectEdits(editing: Editing, node: Node, before: unknown, after: unknown): void {
-  if (isDeepStrictEqual(before, after)) return;
+  if (isSameValue(before, after)) return;
   const members = node.children ?? [];
   const sameKind = Array.isArray(before) ? Array.isArray(after) : isRecord(before) && isRecord(after);
   const kept = new Set(sameKind ? members.filter((member, i) => Object.hasOwn(after as object, keyOf(member, i))) : []);

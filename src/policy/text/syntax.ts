@@ -24,3 +24,14 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 export function repeatedKeyFault(key: string, offset: number): SyntaxFault {
   return { offset, message: `${JSON.stringify(key)} appears twice in this object` };
 }
+
+/** Compares plain data. The order of keys does not count, and "valueOf" or "constructor" is a key like any other. */
+export function isSameValue(a: unknown, b: unknown): boolean {
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((item, i) => isSameValue(item, b[i]));
+  if (!isRecord(a) || !isRecord(b)) return Object.is(a, b);
+  const keys = Object.keys(a);
+  return (
+    keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && isSameValue(a[key], b[key]))
+  );
+}
