@@ -11,8 +11,12 @@ export async function bodyFault(c: Context<Api>, maxSize: number): Promise<Respo
   if (c.req.method === "GET" || c.req.method === "HEAD") return undefined;
   const onError = (): Response => problem("body_too_large", `This route takes a body of at most ${maxSize} bytes.`);
   try {
-    const tooLarge = await bodyLimit({ maxSize, onError })(c, async () => undefined);
-    if (tooLarge) return tooLarge;
+    // The runtime holds a body to its declared length, and reads it faster if its stream was never touched.
+    const declared = c.req.header("transfer-encoding") === undefined ? c.req.header("content-length") : undefined;
+    if (!(Number(declared) <= maxSize)) {
+      const tooLarge = await bodyLimit({ maxSize, onError })(c, async () => undefined);
+      if (tooLarge) return tooLarge;
+    }
     // Hono keeps the text for the validators.
     if (!nestsTooDeeply(await c.req.text())) return undefined;
   } catch {

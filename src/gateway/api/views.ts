@@ -7,7 +7,7 @@ import { sha256 } from "../bytes.ts";
 import { type Problem, problem } from "../problem.ts";
 import { relayUrl } from "../relay-url.ts";
 import { guard } from "./guard.ts";
-import { createRouter, isoTime, jsonAnswer, jsonBody, problems, TenantParams } from "./router.ts";
+import { createRouter, isoTime, jsonAnswer, jsonBody, problems } from "./router.ts";
 import { Claims, Subject, Time, TtlSeconds } from "./schemas.ts";
 
 export const views = createRouter();
@@ -50,7 +50,9 @@ views.openapi(
     summary: "Open a view of an app",
     description: "`subject` is required with an API key. It and `claims` are refused with a token.",
     ...guard(["host", "key:tokens"]),
-    request: { params: TenantParams, body: jsonBody(ViewRequest) },
+    // Not a validator: the guard has checked the tenant, and this route is called for every view.
+    parameters: [{ name: "tenant", in: "path", required: true, schema: { type: "string" } }],
+    request: { body: jsonBody(ViewRequest) },
     responses: {
       200: jsonAnswer("The view's token expires no later than the one that opened it.", View),
       ...problems("no_policy", "upstream_not_allowed", "app_not_allowed"),
@@ -59,12 +61,13 @@ views.openapi(
   async (c) => {
     const request = c.req.valid("json");
     const { subject, claims, ttlSeconds, resourceUri, session } = request;
-    const { tenant, caller, apiKey } = c.var;
+    const tenant = c.get("tenant");
+    const caller = c.get("caller");
     if (caller && (subject ?? claims) !== undefined) {
       return problem("invalid_request", 'A token opens views for its own user: leave out "subject" and "claims".');
     }
     const opener =
-      caller ?? (subject && newTokenContent(tenant, apiKey, { subject, claims, ttlSeconds, actor: "host" }));
+      caller ?? (subject && newTokenContent(tenant, c.get("apiKey"), { subject, claims, ttlSeconds, actor: "host" }));
     if (!opener) return problem("invalid_request", 'With an API key, "subject" must name the user.');
     if (!tenant.policy) return problem("no_policy", "Publish a policy, or a new one if the last has expired.");
 
