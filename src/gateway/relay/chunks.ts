@@ -6,10 +6,10 @@ export class GrowingBytes {
   #buffer = new Uint8Array(0);
   length = 0;
 
-  append(piece: Uint8Array): void {
+  append(piece: Uint8Array, expectedTotal?: number): void {
     const length = this.length + piece.length;
     if (length > this.#buffer.length) {
-      const larger = new Uint8Array(Math.max(length, 2 ** Math.ceil(Math.log2(this.length * 2))));
+      const larger = new Uint8Array(Math.max(length, expectedTotal ?? 2 ** Math.ceil(Math.log2(this.length * 2))));
       larger.set(this.bytes);
       this.#buffer = larger;
     }

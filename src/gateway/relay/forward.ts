@@ -22,22 +22,24 @@ export interface Forwarding extends Pick<Call, "review" | "mustReview"> {
 
 const NO_DEFAULTS: Record<string, string> = {};
 
-export async function forwardRequest(
+export function forwardRequest(
   exchange: Exchange,
   route: Route,
   request: ClientRequest,
   { headers, review, mustReview }: Forwarding,
+  watchesClient: boolean,
 ): Promise<Response> {
   const call: Call = { callerId: request.id, sentId: request.id, defaults: NO_DEFAULTS, review, mustReview };
   let sentOn: Link | undefined;
   exchange.onClose((outcome) => sentOn && cancelIfAbandoned(exchange, sentOn, call, outcome));
-  const reply = await route.request((link) => {
+  const replying = route.request((link) => {
     checkCarried(exchange, link, request.method);
+    Object.assign(call, { sentId: request.id, defaults: NO_DEFAULTS });
     const body = link.direct ? request.root.raw : bridged(exchange, link, request, call);
     sentOn = request.method === "initialize" ? undefined : link;
     return Reply.to(exchange, link, call.sentId, { body, headers: headersFor(link, request, headers) });
   });
-  return new Responder(exchange, reply, call).respond();
+  return new Responder(exchange, call).respond(replying, watchesClient);
 }
 
 export function headersFor(

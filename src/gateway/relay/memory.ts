@@ -1,39 +1,42 @@
 import { pause } from "../tenants/deadline.ts";
+import type { GrowingBytes } from "./chunks.ts";
 import { RelayError } from "./errors.ts";
 import { MAX_HELD_BYTES, MAX_REQUEST_BYTES, SMALL_MESSAGE_BYTES } from "./limits.ts";
 import { CODE } from "./protocol.ts";
 
 const MEDIUM_BYTES = 1024 * 1024;
 const WAIT_MS = 30_000;
-/** A request that the runtime cancels runs no more code, so its place must lapse by itself. */
-const LAPSE_MS = 30_000;
+/** A request that the runtime cancels runs no more code, so a place lapses unless its holder keeps renewing it. */
+const RENEW_MS = 5000;
 
 interface Place {
   pool: Pool;
   tenant: string;
-  lapses: number;
+  bytes: number;
+  renewedAt: number;
 }
 
 class Pool {
-  readonly bytes: number;
+  readonly largest: number;
   readonly places = new Set<Place>();
-  readonly #size: number;
+  readonly #budget: number;
 
-  constructor(bytes: number, size: number) {
-    this.bytes = bytes;
-    this.#size = size;
+  constructor(largest: number, budget: number) {
+    this.largest = largest;
+    this.#budget = budget;
   }
 
-  /** No tenant gets more than half of the places. */
-  take(tenant: string): Place | undefined {
+  /** No tenant gets more than half of the budget. */
+  take(tenant: string, bytes: number): Place | undefined {
     const now = Date.now();
-    let own = 0;
+    let [total, own] = [bytes, bytes];
     for (const place of this.places) {
-      if (place.lapses < now) this.places.delete(place);
-      else if (place.tenant === tenant) own++;
+      if (place.renewedAt < now - 3 * RENEW_MS) this.places.delete(place);
+      else total += place.bytes;
+      if (place.tenant === tenant) own += place.bytes;
     }
-    if (this.places.size >= this.#size || own >= this.#size / 2) return undefined;
-    const place = { pool: this, tenant, lapses: now + LAPSE_MS };
+    if (total > this.#budget || own > this.#budget / 2) return undefined;
+    const place = { pool: this, tenant, bytes, renewedAt: now };
     this.places.add(place);
     return place;
   }
@@ -41,8 +44,8 @@ class Pool {
 
 /** A holder only ever waits for a pool later in this order, so holders cannot wait on each other in a circle. */
 const POOLS = {
-  request: [new Pool(MEDIUM_BYTES, 8), new Pool(MAX_REQUEST_BYTES, 2)],
-  answer: [new Pool(MEDIUM_BYTES, 8), new Pool(MAX_HELD_BYTES, 2)],
+  request: [new Pool(MEDIUM_BYTES, 8 * MEDIUM_BYTES), new Pool(MAX_REQUEST_BYTES, 2 * MAX_REQUEST_BYTES)],
+  answer: [new Pool(MEDIUM_BYTES, 8 * MEDIUM_BYTES), new Pool(MAX_HELD_BYTES, 2 * MAX_HELD_BYTES)],
 };
 
 /**
@@ -53,28 +56,44 @@ export class Room {
   readonly #pools: Pool[];
   readonly #tenant: string;
   #place: Place | undefined;
+  #renewal: ReturnType<typeof setInterval> | undefined;
 
   constructor(kind: keyof typeof POOLS, tenant: string) {
     this.#pools = POOLS[kind];
     this.#tenant = tenant;
   }
 
-  /** Resolves once `bytes` may be held. The caller has checked them against its limit. */
-  async fit(bytes: number): Promise<void> {
-    if (this.#place) this.#place.lapses = Date.now() + LAPSE_MS;
-    if (bytes <= (this.#place?.pool.bytes ?? SMALL_MESSAGE_BYTES)) return;
-    const pool = this.#pools.find((candidate) => bytes <= candidate.bytes);
-    for (const giveUp = Date.now() + WAIT_MS; pool && Date.now() < giveUp; await pause()) {
-      const place = pool.take(this.#tenant);
+  /** Reads the rest of a message into `gathered`, as there is room. Undefined as soon as it is past the limit. */
+  async gather(
+    gathered: GrowingBytes,
+    read: () => Promise<Uint8Array | undefined>,
+    statedBytes: number | undefined,
+  ): Promise<Uint8Array | undefined> {
+    for (let piece: Uint8Array | undefined = new Uint8Array(0); piece; piece = await read()) {
+      const bytes = statedBytes ?? gathered.length + piece.length;
+      const pool = this.#pools.find(({ largest }) => bytes <= largest);
+      if (!pool) return undefined;
+      if (bytes > (this.#place?.bytes ?? SMALL_MESSAGE_BYTES)) await this.#enter(pool, statedBytes ?? pool.largest);
+      gathered.append(piece, statedBytes);
+    }
+    if (this.#place) this.#place.bytes = gathered.length;
+    return gathered.bytes;
+  }
+
+  async #enter(pool: Pool, bytes: number): Promise<void> {
+    for (const giveUp = Date.now() + WAIT_MS; Date.now() < giveUp; await pause()) {
+      const place = pool.take(this.#tenant, bytes);
       if (!place) continue;
       this.leave();
       this.#place = place;
+      this.#renewal = setInterval(() => Object.assign(place, { renewedAt: Date.now() }), RENEW_MS);
       return;
     }
     throw new RelayError(503, CODE.upstreamFailed, "gateway_busy", "Too many large messages are under way at once.");
   }
 
   leave(): void {
+    if (this.#renewal !== undefined) clearInterval(this.#renewal);
     this.#place?.pool.places.delete(this.#place);
     this.#place = undefined;
   }

@@ -1,7 +1,7 @@
 // One POSTed message: decide, record, forward.
 import type { Decision } from "../../policy/decide.ts";
 import { overRequestCap } from "../rules/request-cap.ts";
-import { respondWith } from "./answer/framing.ts";
+import { EVENT_STREAM, respondWith } from "./answer/framing.ts";
 import { reviewFor } from "./answer/reviews.ts";
 import { asRelayError, httpError, notCarried, refusal, sessionNotFound } from "./errors.ts";
 import type { Exchange } from "./exchange.ts";
@@ -108,7 +108,8 @@ async function serveRequest(posted: Posted): Promise<Response> {
   }
   if (!route.link.direct && exchange.era === "legacy") watchForCancellation(exchange, place, request.id, startedAt);
 
-  const response = await forwardRequest(exchange, route, request, forwarding);
+  const watchesClient = exchange.era === "modern" && headers.get("accept")?.includes(EVENT_STREAM) === true;
+  const response = await forwardRequest(exchange, route, request, forwarding, watchesClient);
   if (request.method === "subscriptions/listen") keepWhileAllowed(exchange, () => judge(exchange, request).decision);
   return response;
 }

@@ -32,14 +32,11 @@ export async function relay(request: Request, gateway: Gateway): Promise<Respons
     if (method !== "POST") throw methodNotAllowed(responseHeaders);
 
     const room = new Room("request", exchange.tenant.objectId);
-    try {
-      const message = parseMessage(await readBody(request, room));
-      id = message.method === undefined ? undefined : message.id;
-      checkUnambiguous(message);
-      return await servePost(exchange, message, headers);
-    } finally {
-      room.leave();
-    }
+    exchange.onClose(() => room.leave());
+    const message = parseMessage(await readBody(request, room));
+    id = message.method === undefined ? undefined : message.id;
+    checkUnambiguous(message);
+    return await servePost(exchange, message, headers);
   } catch (thrown) {
     const { status, error, reason, denial } = asRelayError(thrown);
     exchange?.close(reason);

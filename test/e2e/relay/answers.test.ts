@@ -268,6 +268,19 @@ describe("framing", () => {
     }
   });
 
+  test("a large JSON answer with line breaks survives, when it is so late that it must become an event", async () => {
+    const started = Promise.withResolvers();
+    const result = { resultType: "complete", content: [], rows: Array(20_000).fill("row") };
+    const on = {
+      "tools/call": () => started.promise.then(() => JSON.stringify(result, null, 1).replaceAll("\n", "\r\n")),
+    };
+    const response = await (await (await relayed({ kind: "modern", on })).client("modern")).post("tools/call", {
+      name: "echo",
+    });
+    started.resolve();
+    expect((await answerOf(response)).result).toEqual(result);
+  });
+
   test("a stream that the upstream closes early is resumed, and a resumed list is still filtered", async () => {
     let pending = "";
     const on = {

@@ -139,7 +139,7 @@ test.for(ERAS)("an upstream's era is remembered, and a %s client follows when it
   const { mock, unconnected } = await relayed({ kind: "stateless" });
   const caller = await unconnected(era);
   for (mock.kind of ["stateless", "modern", "legacy", "modern", "stateless"]) {
-    expect(await count(caller), mock.kind).toBe("{}");
+    expect([await count(caller), await count(caller)], mock.kind).toEqual(["{}", "{}"]);
     mock.seen.length = 0;
     await count(caller);
     expect(mock.seen.map(({ method }) => method)).toEqual(["tools/call"]);

@@ -1,8 +1,11 @@
 import { ChunkReader, GrowingBytes, statedLength } from "../chunks.ts";
+import { Deadline } from "../deadline.ts";
 import { invalidRequest, RelayError } from "../errors.ts";
-import { MAX_REQUEST_BYTES, SMALL_MESSAGE_BYTES } from "../limits.ts";
+import { SMALL_MESSAGE_BYTES } from "../limits.ts";
 import type { Room } from "../memory.ts";
 import { CODE } from "../protocol.ts";
+
+const UPLOAD_SECONDS = 120;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
 
@@ -18,21 +21,16 @@ export async function readBody(request: Request, room: Room): Promise<string> {
   }
 }
 
-async function readLarge(body: ReadableStream, length: number | undefined, room: Room): Promise<Uint8Array> {
+async function readLarge(body: ReadableStream, stated: number | undefined, room: Room): Promise<Uint8Array> {
   const reader = new ChunkReader(body);
-  const gathered = new GrowingBytes();
-  for (let chunk: Uint8Array | undefined = new Uint8Array(0); chunk; chunk = await reader.read()) {
-    const size = Math.max(length ?? 0, gathered.length + chunk.length);
-    if (size > MAX_REQUEST_BYTES) {
-      throw new RelayError(
-        413,
-        CODE.invalidRequest,
-        "request_too_large",
-        "The body is larger than the limit of 8 MiB.",
-      );
-    }
-    await room.fit(size);
-    gathered.append(chunk);
-  }
-  return gathered.bytes;
+  // An upload that stalls would keep its room from others.
+  const deadline = new Deadline(UPLOAD_SECONDS);
+  const read = (): Promise<Uint8Array | undefined> =>
+    deadline.wait(reader.read()).catch(() => {
+      const message = `The body broke off, or took longer than the limit of ${UPLOAD_SECONDS} s.`;
+      throw new RelayError(408, CODE.invalidRequest, "request_timeout", message);
+    });
+  const bytes = await room.gather(new GrowingBytes(), read, stated).finally(() => deadline.pause());
+  if (bytes) return bytes;
+  throw new RelayError(413, CODE.invalidRequest, "request_too_large", "The body is larger than the limit of 8 MiB.");
 }

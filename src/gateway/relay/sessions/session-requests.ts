@@ -40,7 +40,7 @@ export async function serveSessionRequest(
   if (link.session && reply.status === 404) throw sessionNotFound();
   if (reply.ok && method === "GET" && reply.answer.events) {
     keepWhileAllowed(exchange, judge);
-    return new Responder(exchange, reply, undefined).respond();
+    return new Responder(exchange, undefined).respond(reply);
   }
   if (reply.status === 405 || !link.session || (reply.ok && method === "GET")) {
     throw methodNotAllowed(exchange.responseHeaders);

@@ -1,6 +1,6 @@
 import { ChunkReader, GrowingBytes, statedLength } from "../chunks.ts";
 import { connectionLost, failure } from "../errors.ts";
-import { MAX_HELD_BYTES, SMALL_MESSAGE_BYTES } from "../limits.ts";
+import { SMALL_MESSAGE_BYTES } from "../limits.ts";
 import type { Room } from "../memory.ts";
 import { SseDecoder, type SsePart } from "./sse-decoder.ts";
 
@@ -63,16 +63,9 @@ export class Answer {
 
   /** A large message whole. */
   async hold(head: GrowingBytes, room: Room): Promise<string> {
-    const stated = this.events ? 0 : (this.length ?? 0);
-    for (let piece: Uint8Array | undefined = new Uint8Array(0); piece; piece = await this.more()) {
-      const size = Math.max(stated, head.length + piece.length);
-      if (size > MAX_HELD_BYTES) {
-        throw failure("answer_too_large", "The upstream's answer must be read whole, and exceeds the limit of 16 MiB.");
-      }
-      await room.fit(size);
-      head.append(piece);
-    }
-    return decoder.decode(head.bytes);
+    const bytes = await room.gather(head, () => this.more(), this.events ? undefined : this.length);
+    if (bytes) return decoder.decode(bytes);
+    throw failure("answer_too_large", "The upstream's answer must be read whole, and exceeds the limit of 16 MiB.");
   }
 
   /** Hands over what is still unread of a JSON body, right after its head. */
