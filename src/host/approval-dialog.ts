@@ -15,8 +15,7 @@ export interface Approval {
 /** An app chooses the moment the dialog opens, so a click that was aimed at the app must not land on Approve. */
 const ARMING_MS = 600;
 
-/** Asks in a modal dialog of the host page whether a call may run. Rejects if `signal` aborts first. */
-export function showApprovalDialog(
+export function approvalDialog(
   { upstream, tool, app, argumentsJson }: Pick<Approval, "upstream" | "tool" | "app" | "argumentsJson">,
   { signal }: { signal?: AbortSignal } = {},
 ): Promise<boolean> {

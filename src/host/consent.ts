@@ -1,95 +1,59 @@
-import { type Approval, showApprovalDialog } from "./approval-dialog.ts";
-import type { OpenContext, SendRequest } from "./backend.ts";
-import { showConnectPrompt } from "./connect-prompt.ts";
+import type { Approval, approvalDialog } from "./approval-dialog.ts";
+import type { JsonObject, OpenContext, SendRequest } from "./backend.ts";
 import type { Bearer } from "./credential.ts";
-import { RequestError, stringAt } from "./errors.ts";
+import { RequestError } from "./errors.ts";
 import type { CallApi } from "./gateway-api.ts";
+import type { Remedies } from "./remedies.ts";
+
+/** `GET` and `POST …/approvals/{id}`, neither of which takes a view's token. */
+export interface Approvals {
+  read(id: string): Promise<Approval>;
+  decide(id: string, approved: boolean): Promise<unknown>;
+}
 
 export interface ConsentOptions {
   /** Asks the user about a call. Default `showApprovalDialog`. */
   askApproval?(approval: Approval, options: { signal?: AbortSignal }): Promise<boolean>;
-  /** Has the host's backend record the user's answer. Needed where the browser has no `host` token. */
-  decideApproval?(id: string, approved: boolean): Promise<unknown>;
+  /** Reaches approvals through the host's backend. Needed where the browser has no `host` token. */
+  approvals?: Approvals;
 }
 
-interface Consent extends ConsentOptions {
+export interface Consent extends ConsentOptions {
   api: CallApi;
   /** The credential that `api` uses. */
   bearer: Bearer;
+  /** Present when the browser has a `host` token. */
+  hostApi?: CallApi;
   upstream: string;
   /** Present when the requests are a view's. */
   context?: OpenContext;
 }
 
-/** After this many denials in a row a view may ask no more, or it could hold the page behind dialogs for ever. */
-const MAX_DENIALS = 3;
+/** Asks in a modal dialog of the host page whether a call may run. Rejects if `signal` aborts first. */
+export const showApprovalDialog: typeof approvalDialog = async (...question) =>
+  (await import("./approval-dialog.ts")).approvalDialog(...question);
+
 /** An approval that is spent on a call refused for want of a connection has to be asked for again. */
 const MAX_QUESTIONS = 3;
 
-/**
- * Turns a refusal that the user can lift into a question and a retry. An upstream can imitate a refusal, so all that
- * the user is shown, and whether they are asked at all, comes from the gateway's API.
- */
+/** Turns a refusal that the user can lift into a question and a retry. Most pages never ask, so that code loads late. */
 export function withConsent(request: SendRequest, consent: Consent): SendRequest {
-  const approve = approver(consent);
-  let connecting: Promise<boolean> | undefined;
-  return async (method, params, options = {}) => {
+  let remedies: Remedies | undefined;
+  return async (method, params, options) => {
     for (let asked = 0; ; asked++) {
       try {
         return await request(method, params, options);
       } catch (error) {
-        if (!(error instanceof RequestError)) throw error;
-        const { code, message, data, reason } = error;
-        if (reason === "approval_required") {
-          if (asked < MAX_QUESTIONS && (await approve(stringAt(data, "approvalId"), params?.name, options.signal)))
-            continue;
-        } else if (reason === "authorization_required") {
-          if (asked < MAX_QUESTIONS) {
-            connecting ??= connect(consent, options.signal).finally(() => {
-              connecting = undefined;
-            });
-            if (await connecting) continue;
-          }
-          // Without the link, which nothing has confirmed.
-          throw new RequestError(code, message, { reason });
+        if (!(error instanceof RequestError && /^(approval|authorization)_required$/.test(error.reason ?? "")))
+          throw error;
+        const { Remedies } = await import("./remedies.ts");
+        remedies ??= new Remedies(consent);
+        if (asked === MAX_QUESTIONS || !(await remedies.lift(error, params?.name, options?.signal))) {
+          // Without `url`, a link that nothing has confirmed.
+          const { url: _, ...data } = error.data as JsonObject;
+          throw new RequestError(error.code, error.message, data);
         }
-        throw error;
       }
     }
   };
-}
-
-function approver({ api, upstream, context, askApproval = showApprovalDialog, decideApproval }: Consent) {
-  let turn: Promise<unknown> = Promise.resolve();
-  let denials = 0;
-  return (id: string | undefined, tool: unknown, signal: AbortSignal | undefined): Promise<boolean> => {
-    const answer = turn.then(async () => {
-      if (!id || !decideApproval || (context && denials >= MAX_DENIALS)) return false;
-      const approval = await api<Approval>(`/approvals/${encodeURIComponent(id)}`, { signal }).catch(() => undefined);
-      if (approval?.status !== "pending" || approval.upstream !== upstream || approval.tool !== tool) return false;
-      // Counted first, so that cancelling the call does not win an app another dialog.
-      denials++;
-      const approved = await askApproval(approval, { signal });
-      if (approved) denials = 0;
-      await decideApproval(id, approved);
-      return approved;
-    });
-    turn = answer.catch(() => {});
-    return answer;
-  };
-}
-
-async function connect({ api, bearer, upstream, context }: Consent, signal: AbortSignal | undefined): Promise<boolean> {
-  const status = () => api<{ connected: boolean; url?: string }>(`/connections/${encodeURIComponent(upstream)}`);
-  const url = (await status().catch(() => undefined))?.url;
-  if (!url) return false;
-  const prompt = {
-    upstream,
-    url,
-    // The user may click long after the token expired. Asking the gateway first renews it.
-    token: () => status().then(async () => (await bearer.get()).token),
-    isConnected: async () => (await status()).connected,
-  };
-  if (!context) return showConnectPrompt({ ...prompt, signal });
-  return context.prompt((parent) => showConnectPrompt({ ...prompt, parent, signal: context.signal }));
 }

@@ -1,3 +1,6 @@
+/** A view's token ends with the token that opened it, so a renewed one can be at its own last moment. */
+const MAX_RENEWALS = 2;
+
 /** Holds something that carries a token, fetching it on first use and again when the gateway rejects it. */
 export class Credential<Held extends { token: string }> {
   readonly #obtain: () => Promise<Held>;
@@ -16,18 +19,18 @@ export class Credential<Held extends { token: string }> {
   }
 
   /**
-   * `fetch` with the token. The gateway answers 401 before it does anything, so one retry is safe. Renewing on that
+   * `fetch` with the token. The gateway answers 401 before it does anything, so a retry is safe. Renewing on that
    * answer needs no timer and no agreement between clocks, and covers a revoked token too.
    */
   async fetch(url: string, init: RequestInit & { headers?: Record<string, string> } = {}): Promise<Response> {
-    const send = async (held: Promise<Held>): Promise<Response> =>
-      fetch(url, { ...init, headers: { ...init.headers, authorization: `Bearer ${(await held).token}` } });
-    const used = this.get();
-    const response = await send(used);
-    if (response.status !== 401) return response;
-    // Requests that fail together share one renewal.
-    if (this.#held === used) this.#held = undefined;
-    return send(this.get());
+    for (let renewals = 0; ; renewals++) {
+      const used = this.get();
+      const headers = { ...init.headers, authorization: `Bearer ${(await used).token}` };
+      const response = await fetch(url, { ...init, headers });
+      if (response.status !== 401 || renewals === MAX_RENEWALS) return response;
+      // Requests that fail together share one renewal.
+      if (this.#held === used) this.#held = undefined;
+    }
   }
 }
 

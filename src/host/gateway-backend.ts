@@ -39,9 +39,7 @@ export function gatewayBackend(options: GatewayOptions): GatewayBackend {
     token ?? (() => Promise.reject(new TypeError("This needs gatewayBackend's token option"))),
   );
   const hostApi: CallApi = tenantApi(tenantUrl, host);
-  const decideWithToken = (id: string, approved: boolean): Promise<unknown> =>
-    hostApi(`/approvals/${encodeURIComponent(id)}`, { body: { approved } });
-  const consent = { ...options, decideApproval: options.decideApproval ?? (token ? decideWithToken : undefined) };
+  const consent = { ...options, hostApi: token ? hostApi : undefined };
 
   return {
     async open(target, context) {

@@ -1,5 +1,5 @@
 export { getToolUiResourceUri } from "@modelcontextprotocol/ext-apps/app-bridge";
-export { type Approval, showApprovalDialog } from "./approval-dialog.ts";
+export type { Approval } from "./approval-dialog.ts";
 export type {
   Backend,
   Channel,
@@ -14,6 +14,7 @@ export type {
 } from "./backend.ts";
 export { sandboxBackend } from "./backend.ts";
 export { type ConnectOptions, connectUpstream } from "./connect.ts";
+export { type Approvals, showApprovalDialog } from "./consent.ts";
 export type { TokenSource } from "./credential.ts";
 export { GatewayError, RequestError, type Step, ViewError, type ViewErrorCode } from "./errors.ts";
 export { type GatewayBackend, type GatewayOptions, gatewayBackend, type OpenedView } from "./gateway-backend.ts";

@@ -1,5 +1,14 @@
 import { element, isolated } from "./dom.ts";
 
+const STYLES = `
+dialog{width:34rem;box-shadow:0 12px 48px #0005}
+::backdrop{background:#0007}
+h2{font-size:17px;margin:0}
+pre{font:13px/1.5 ui-monospace,monospace;white-space:pre-wrap;max-height:45vh;overflow:auto;margin:12px 0;padding:12px;border-radius:6px;background:#8882}
+footer{display:flex;gap:8px;justify-content:end;margin-top:12px}
+button:disabled{opacity:.5}
+.primary{color:#fff;background:var(--sallyport-accent,#2457d6);border-color:#0000}`;
+
 export interface Question {
   title: string;
   body: Node[];
@@ -18,10 +27,13 @@ export function ask({ title, body, decline, accept, parent, signal }: Question):
   const { promise, resolve, reject } = Promise.withResolvers<boolean>();
   const no = element("button", { part: "button" }, decline);
   const content = [element("h2", { id: "title" }, title), ...body, element("footer", {}, no, accept)];
-  const dialog = parent ? undefined : element("dialog", { "aria-labelledby": "title", part: "dialog" }, ...content);
-  const root = dialog
-    ? isolated("sallyport-dialog", dialog)
-    : element("section", { class: "card", part: "notice", "aria-label": title }, ...content);
+  const card = element(
+    parent ? "section" : "dialog",
+    { class: "card", part: "card", "aria-labelledby": "title" },
+    ...content,
+  );
+  const dialog = card instanceof HTMLDialogElement ? card : undefined;
+  const root = isolated("sallyport-question", STYLES, card);
   const onAbort = (): void => reject(signal?.reason);
   no.onclick = () => resolve(false);
   signal?.addEventListener("abort", onAbort);

@@ -1,9 +1,9 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import { RESOURCE_MIME_TYPE } from "@modelcontextprotocol/ext-apps/app-bridge";
-import { createParser } from "eventsource-parser";
 import type { JsonObject, RequestOptions, SendRequest } from "./backend.ts";
 import { type Bearer, type TokenSource, tokenCredential } from "./credential.ts";
 import { GatewayError, INTERNAL_ERROR, RequestError, stringAt } from "./errors.ts";
+import { eventData } from "./event-stream.ts";
 import { listEntries } from "./listing.ts";
 
 const PROTOCOL_VERSION = "2026-07-28";
@@ -85,24 +85,11 @@ async function readAnswer(response: Response, { onNotification }: RequestOptions
   }
   if (!response.body || !response.headers.get("content-type")?.startsWith("text/event-stream")) return response.json();
 
-  let answer: Message | undefined;
-  const parser = createParser({
-    onEvent({ data }) {
-      if (!data) return;
-      const message: Message = JSON.parse(data);
-      if (message.method) onNotification?.(message.method, message.params ?? {});
-      else answer = message;
-    },
-  });
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  try {
-    while (!answer) {
-      const { done, value } = await reader.read();
-      if (done) return {};
-      parser.feed(value);
-    }
-    return answer;
-  } finally {
-    reader.cancel().catch(() => {});
+  for await (const data of eventData(response.body)) {
+    if (!data) continue;
+    const message: Message = JSON.parse(data);
+    if (!message.method) return message;
+    onNotification?.(message.method, message.params ?? {});
   }
+  return {};
 }

@@ -3,6 +3,16 @@ import type { McpUiDisplayMode } from "@modelcontextprotocol/ext-apps/app-bridge
 import { element, isolated } from "./dom.ts";
 import type { ViewStatus } from "./options.ts";
 
+const STYLES = `
+iframe{display:block;border:0;width:100%}
+.bordered iframe{border-radius:8px;outline:1px solid #8886;outline-offset:-1px}
+small{opacity:.75}
+header,:not(:empty)+.card{display:none}
+[popover]{display:flex;flex-direction:column;padding:0;border:1px solid #8886;inset:auto 16px 16px auto;width:min(420px,90vw);height:min(360px,80vh)}
+[popover].fullscreen{inset:0;width:100%;height:100%;border:0}
+[popover] iframe{flex:1;min-height:0;min-width:100%;width:0!important}
+[popover] header{display:flex;align-items:center;justify-content:space-between;padding:6px 12px}`;
+
 /** What a view puts in its container: the frame, and around it all that the app must not be able to draw over. */
 export class Stage {
   readonly prompts: HTMLElement = element("div");
@@ -22,7 +32,7 @@ export class Stage {
       this.prompts,
       this.#notice,
     );
-    this.root = isolated("sallyport-view", this.#slot);
+    this.root = isolated("sallyport-view", STYLES, this.#slot);
     this.root.hidden = true;
     container.append(this.root);
   }
