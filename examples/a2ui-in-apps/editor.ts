@@ -63,7 +63,7 @@ function form(controls: Control[], model: LanguageModel | undefined): A2uiMessag
 
 /** A column of `components`, with a line that says who wrote them. */
 function panel(components: Component[], model: LanguageModel | undefined, data: object = {}): A2uiMessage[] {
-  const all = [...components, text("byline", "caption", byline(model))];
+  const all = [...components, text("byline", "caption", byline("Edits", model))];
   const children = all.filter(({ id }) => !all.some(({ child }) => child === id)).map(({ id }) => id);
   return newSurface("controls", BASIC_CATALOG, [{ id: "root", component: "Column", children }, ...all], data);
 }

@@ -46,7 +46,11 @@ export const pong: Example = {
       data: { paths: { state: "/score" } },
     };
     const root: Component = { id: "root", component: "Column", children: ["scoreboard", "court"] };
-    const data = { score: { player_score: 0, cpu_score: 0 }, line: "First to three wins.", byline: byline(model) };
+    const data = {
+      score: { player_score: 0, cpu_score: 0 },
+      line: "First to three wins.",
+      byline: byline("Commentary", model),
+    };
 
     return {
       policy: (strict) => ({

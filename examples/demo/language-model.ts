@@ -40,6 +40,6 @@ export function configuredModel(env: Record<string, string | undefined>): Langua
 }
 
 /** Says who wrote a text, so that rules never pass for a model. */
-export function byline(model: LanguageModel | undefined): string {
-  return model ? `Written by the model ${model.name}` : "Written by plain rules, not by a model";
+export function byline(what: string, model: LanguageModel | undefined): string {
+  return model ? `${what} by the model ${model.name}` : `${what} by plain rules, not a model`;
 }

@@ -23,7 +23,10 @@ const score = bindData(app, {
   fields: { player_score: 0, cpu_score: 0 },
   onChange() {
     // Play Again is the host's button: all that the app sees of it is the score going back.
-    if (phase === "over" && !hasWinner()) serve();
+    if (phase !== "over" || hasWinner()) return;
+    serve();
+    // The host's dialog took the keyboard.
+    focus();
   },
 });
 

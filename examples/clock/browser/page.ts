@@ -10,7 +10,9 @@ import "./page.css";
 render(html`<ul class="panel turns" aria-label="Conversation"></ul><div class="frame"></div>`, stage);
 
 function say(line: unknown): void {
-  render(line, find(".turns").appendChild(document.createElement("li")));
+  const turns = find(".turns");
+  render(line, turns.appendChild(document.createElement("li")));
+  turns.scrollTop = turns.scrollHeight;
 }
 
 /** The demo's server makes the call, with a model's token. */

@@ -20,6 +20,8 @@ export interface McpAppOptions
   backend: Backend;
   /** The entry of the policy's `apps` that governs `htmlContent`. Without one, inline HTML does not run. */
   app?: string | ((place: ComponentPlace) => string | undefined);
+  /** Receives each new view, for the host to `update` its context, use its tools, or `dispose` it in good order. */
+  onView?(view: View, place: ComponentPlace): void;
   timeoutMs?: number;
 }
 
@@ -49,11 +51,6 @@ class McpAppElement extends A2uiLitElement {
   #session: Session | undefined;
   /** What the session was made from. Any other change leaves the app running. */
   #identity: unknown[] = [];
-
-  /** For `update`, with a new host context, and for the app's own tools. */
-  get view(): View | undefined {
-    return this.#session?.view;
-  }
 
   override connectedCallback(): void {
     super.connectedCallback();
@@ -102,13 +99,15 @@ class McpAppElement extends A2uiLitElement {
     const identity = [componentModel, dataContext.path, ...Object.values(named)];
     if (identity.some((part, index) => part !== this.#identity[index])) {
       this.#clear();
-      const { app, ...options } = (surface.defaultCatalog.components.get(componentModel.type) as McpAppComponent)
-        .options;
+      const { app, onView, ...options } = (
+        surface.defaultCatalog.components.get(componentModel.type) as McpAppComponent
+      ).options;
       const place = { surfaceId: surface.id, componentId: componentModel.id };
       const source = sourceOf(named, typeof app === "function" ? app(place) : app);
       const title = (written.accessibility && resolved.accessibility.label) ?? (written.title && resolved.title);
       if (source) this.#session = new Session(this.#container, context, { ...options, ...source, title });
       this.#identity = identity;
+      if (this.#session) onView?.(this.#session.view, place);
     }
     this.#session?.follow(context);
   }
