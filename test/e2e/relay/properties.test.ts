@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { hostileBody } from "../../support/hostile-bodies.ts";
 import { tool } from "../../support/upstreams.ts";
@@ -27,7 +27,7 @@ test.for(["legacy", "modern"])(
   async (kind) => {
     const { mock, client } = await relayed({ kind, tools: [tool("open"), tool("shut")] }, { tools: { open: {} } });
     const caller = await client("legacy");
-    for (const body of fc.sample(hostileBody, { seed: kind.charCodeAt(0), numRuns: 1500 })) {
+    for (const body of await fc.sample(hostileBody, { seed: kind.charCodeAt(0), numRuns: 1500 })) {
       const answer = await caller.request("", {}, { edit: () => body });
       expect(answer.status, String(body)).toBeLessThan(500);
     }

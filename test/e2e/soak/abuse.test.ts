@@ -136,13 +136,11 @@ test("generated bad input gets no 500 and no hang", LONG, async () => {
     }));
   const relayed = (body, headers) => ({ path: `/mcp/${tenant.id}/up`, token: tenant.hostToken, body, headers });
   const query = (path, ...keys) =>
-    fc
-      .tuple(fc.constantFrom(...keys), odd)
-      .map(([key, value]) => ({
-        method: "GET",
-        token: tenant.apiKey,
-        path: `/v1/tenants/${tenant.id}${path}?${key}=${encoded(value)}`,
-      }));
+    fc.tuple(fc.constantFrom(...keys), odd).map(([key, value]) => ({
+      method: "GET",
+      token: tenant.apiKey,
+      path: `/v1/tenants/${tenant.id}${path}?${key}=${encoded(value)}`,
+    }));
   const message = (method, params) =>
     damaged(JSON.parse(tenant.client.body(method, params))).map((sent) => relayed(JSON.stringify(sent)));
   const csp = damaged({ connectDomains: ["https://a.example.com"], frameDomains: ["https://b.example.com"] });
@@ -178,25 +176,21 @@ test("generated bad input gets no 500 and no hang", LONG, async () => {
     ),
     policy: damaged({ tenant: publisher.id, version: 1, ...policy }).map((payload) => ({ payload })),
     csp: fc.oneof(
-      fc
-        .tuple(fc.constantFrom("csp", "view", "key"), fc.oneof(csp, odd))
-        .map(([key, value]) => ({
-          method: "GET",
-          host: `${tenant.id}.sandbox.localhost`,
-          path: `/app/sandbox.html?${key}=${encoded(value)}`,
-        })),
-      fc
-        .tuple(fc.constantFrom("csp", "c", "permissions"), csp)
-        .map(([key, value]) => ({
-          method: "GET",
-          host: "v--0123.sandbox.localhost",
-          path: `/?tenant=${tenant.id}&app=app&${key}=${encoded(value)}`,
-        })),
+      fc.tuple(fc.constantFrom("csp", "view", "key"), fc.oneof(csp, odd)).map(([key, value]) => ({
+        method: "GET",
+        host: `${tenant.id}.sandbox.localhost`,
+        path: `/app/sandbox.html?${key}=${encoded(value)}`,
+      })),
+      fc.tuple(fc.constantFrom("csp", "c", "permissions"), csp).map(([key, value]) => ({
+        method: "GET",
+        host: "v--0123.sandbox.localhost",
+        path: `/?tenant=${tenant.id}&app=app&${key}=${encoded(value)}`,
+      })),
     ),
   };
 
   for (const [surface, arbitrary] of Object.entries(surfaces)) {
-    const requests = fc.sample(arbitrary, { seed: SEED, numRuns: size(400, 25_000) });
+    const requests = await fc.sample(arbitrary, { seed: SEED, numRuns: size(400, 25_000) });
     const statuses = {};
     let slowest = 0;
     await inParallel(requests.length, 4, async (n) => {

@@ -37,7 +37,7 @@ test("kill -9 during writes loses nothing that was acknowledged", LONG, async ()
     }
   }
 
-  const delays = fc.sample(fc.noBias(fc.nat(300)), { seed: SEED, numRuns: size(3, 50) });
+  const delays = await fc.sample(fc.noBias(fc.nat(300)), { seed: SEED, numRuns: size(3, 50) });
   for (const delay of delays) {
     const before = checks.length;
     const writers = Promise.allSettled(Array.from({ length: 4 }, write));

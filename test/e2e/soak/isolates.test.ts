@@ -124,7 +124,7 @@ describe.concurrent("many isolates", () => {
     expect(mock.calls("initialize")).toHaveLength(1);
   });
 
-  test("a cancellation finds its call in another isolate", async () => {
+  test("a cancellation finds its call in another isolate", async ({ expect }) => {
     const { mock, clients } = await everywhere({ kind: "modern", on: { "tools/call": () => undefined } }, {}, "legacy");
     clients[1].session = (await clients[0].connect()).session;
     const waiting = clients[0].call("echo", {}, { id: 0 });
@@ -136,7 +136,7 @@ describe.concurrent("many isolates", () => {
 
   test.for(failing)(
     "while a tenant's object fails ($fault), its calls are refused after the bound, and others go on",
-    async (broken) => {
+    async (broken, { expect }) => {
       const healthy = await everywhere();
       expect(await broken.outcomes()).toEqual(["ok", "ok", "ok"]);
       faults.set(broken.objectId, broken.fault);

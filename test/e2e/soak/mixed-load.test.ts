@@ -102,7 +102,7 @@ test(
     const tenants = [];
     for (let index = 0; index < TENANTS; index++) tenants.push(await addTenant(index));
     const callers = tenants.flatMap((tenant) => tenant.callers);
-    const dice = fc.sample(fc.noBias(fc.nat(2 ** 30)), { seed: SEED, numRuns: CALLS });
+    const dice = await fc.sample(fc.noBias(fc.nat(2 ** 30)), { seed: SEED, numRuns: CALLS });
     const refused = [];
     const outcomes = {};
     const heap = [];
