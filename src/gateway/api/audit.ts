@@ -79,7 +79,7 @@ audit.openapi(
     const { order, limit, ...selection } = c.req.valid("query");
     const trail = await currentTrail(c);
     const page: TrailPage = await trail.page({ ...toQuery(c, selection), order, limit });
-    return c.json({ events: page.events.map(present), cursor: page.more ? String(page.cursor) : undefined }, 200);
+    return c.json({ events: page.events.map(present), cursor: page.cursor?.toString() }, 200);
   },
 );
 
@@ -114,7 +114,7 @@ audit.openapi(
       for (let page = first; ; page = await trail.page({ ...query, cursor: page.cursor })) {
         const lines = page.events.map((event) => `${JSON.stringify(present(event))}\n`);
         if (lines.length > 0) yield new TextEncoder().encode(lines.join(""));
-        if (!page.more) return;
+        if (page.cursor === undefined) return;
       }
     }
     const body = (ReadableStream as unknown as { from(source: AsyncIterable<Uint8Array>): ReadableStream }).from(

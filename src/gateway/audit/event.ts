@@ -1,15 +1,15 @@
-/** The fields that a query can ask for by exact value. Stored signatures follow this order, so only append. */
+/** The fields that a query can ask for by exact value. It tries them in this order, so the most selective lead. */
 export const FILTER_FIELDS = [
-  "kind",
   "requestId",
   "subject",
-  "actor",
+  "tool",
   "app",
+  "reason",
   "upstream",
   "method",
-  "tool",
+  "actor",
   "decision",
-  "reason",
+  "kind",
 ] as const;
 
 export type FilterField = (typeof FILTER_FIELDS)[number];

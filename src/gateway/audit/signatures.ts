@@ -2,6 +2,14 @@ import { type AuditEvent, FILTER_FIELDS, type FilterField } from "./event.ts";
 
 export type Filters = Partial<Record<FilterField, string>>;
 
+/** A row has the hashes of one field for this many events. Stored rows depend on it. */
+const SEGMENT_EVENTS = 1024;
+
+export const SIGNATURES_TABLE = `
+  CREATE TABLE signatures (field TEXT, segment INTEGER, hashes BLOB NOT NULL, PRIMARY KEY (field, segment))`;
+
+const segmentOf = (number: number): number => Math.floor(number / SEGMENT_EVENTS);
+
 /** FNV-1a, folded to 16 bits. A collision costs a query some time, never a wrong answer. */
 function hash(text = ""): number {
   let state = 0x811c9dc5;
@@ -9,31 +17,61 @@ function hash(text = ""): number {
   return (state ^ (state >>> 16)) & 0xffff;
 }
 
-/** For each event, a short hash of each field that queries filter on. */
-export function signaturesOf(events: AuditEvent[]): Uint16Array {
-  const signatures = new Uint16Array(events.length * FILTER_FIELDS.length);
-  let offset = 0;
-  for (const event of events) {
-    for (const field of FILTER_FIELDS) signatures[offset++] = hash(event[field]);
-  }
-  return signatures;
+function readHashes(sql: SqlStorage, field: FilterField, segment: number): Uint16Array {
+  const query = "SELECT hashes FROM signatures WHERE field = ? AND segment = ?";
+  const [row] = sql.exec<{ hashes: ArrayBuffer }>(query, field, segment).toArray();
+  return row ? new Uint16Array(row.hashes) : new Uint16Array(SEGMENT_EVENTS);
 }
 
-/** Returns a function that gives the positions of the events that may pass all the filters. */
-export function candidateFinder(filters: Filters): (signatures: Uint16Array) => number[] {
-  const columns = FILTER_FIELDS.flatMap((field, column) => (filters[field] === undefined ? [] : [column]));
-  const hashes = FILTER_FIELDS.map((field) => hash(filters[field]));
-  const width = FILTER_FIELDS.length;
-  return (signatures) => {
-    const positions: number[] = [];
-    events: for (let offset = 0; offset < signatures.length; offset += width) {
-      for (const column of columns) if (signatures[offset + column] !== hashes[column]) continue events;
-      positions.push(offset / width);
+/** Stores a short hash of each field that queries filter on, for events numbered from `first` on. */
+export function addSignatures(sql: SqlStorage, first: number, events: AuditEvent[]): void {
+  for (let segment = segmentOf(first); segment <= segmentOf(first + events.length - 1); segment++) {
+    const base = segment * SEGMENT_EVENTS;
+    const own = events.slice(Math.max(0, base - first), base + SEGMENT_EVENTS - first);
+    for (const field of FILTER_FIELDS) {
+      const hashes = first > base ? readHashes(sql, field, segment) : new Uint16Array(SEGMENT_EVENTS);
+      let position = Math.max(0, first - base);
+      for (const event of own) hashes[position++] = hash(event[field]);
+      const upsert = "INSERT INTO signatures VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET hashes = excluded.hashes";
+      sql.exec(upsert, field, segment, hashes.buffer);
     }
-    return positions;
-  };
+  }
 }
 
-export function passes(event: AuditEvent, filters: Filters): boolean {
-  return FILTER_FIELDS.every((field) => filters[field] === undefined || filters[field] === event[field]);
+/** The numbers of the events that may pass all the filters, from `from` to `to` in steps of 1 or -1. */
+export function* candidates(
+  sql: SqlStorage,
+  filters: Filters,
+  from: number,
+  to: number,
+  step: number,
+): Generator<number> {
+  const fields = FILTER_FIELDS.filter((field) => filters[field] !== undefined);
+  const [lowest, highest] = [Math.min(from, to), Math.max(from, to)];
+  const everyPosition = Array.from({ length: SEGMENT_EVENTS }, (_, position) => position);
+
+  for (let segment = segmentOf(from); segment !== segmentOf(to) + step; segment += step) {
+    let positions: number[] | undefined;
+    for (const field of fields) {
+      const [hashes, wanted] = [readHashes(sql, field, segment), hash(filters[field])];
+      positions = positions?.filter((position) => hashes[position] === wanted) ?? positionsOf(wanted, hashes);
+      if (positions.length === 0) break;
+    }
+    positions ??= everyPosition;
+    for (const position of step > 0 ? positions : positions.toReversed()) {
+      const number = segment * SEGMENT_EVENTS + position;
+      if (number >= lowest && number <= highest) yield number;
+    }
+  }
+}
+
+function positionsOf(wanted: number, hashes: Uint16Array): number[] {
+  const positions: number[] = [];
+  for (let at = hashes.indexOf(wanted); at >= 0; at = hashes.indexOf(wanted, at + 1)) positions.push(at);
+  return positions;
+}
+
+export function dropSignaturesBefore(sql: SqlStorage, number: number): void {
+  for (const field of FILTER_FIELDS)
+    sql.exec("DELETE FROM signatures WHERE field = ? AND segment < ?", field, segmentOf(number));
 }

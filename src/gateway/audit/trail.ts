@@ -1,16 +1,15 @@
-import type { AuditEvent } from "./event.ts";
-import { candidateFinder, type Filters, passes, signaturesOf } from "./signatures.ts";
+import { type AuditEvent, FILTER_FIELDS } from "./event.ts";
+import { addSignatures, candidates, dropSignaturesBefore, type Filters, SIGNATURES_TABLE } from "./signatures.ts";
 
 /** Event number n is line `n % BLOCK_EVENTS` of block `n / BLOCK_EVENTS`, so this can never change. */
 const BLOCK_EVENTS = 128;
-/** One query looks at the signatures of about two million events, and opens this many blocks, at most. */
-const MAX_SCANNED_BLOCKS = 16_384;
+/** One query goes no further than this, and leaves the rest to the next page. */
+const MAX_SCANNED_EVENTS = 4_000_000;
 const MAX_OPENED_BLOCKS = 1_024;
 
-export const TRAIL_TABLES = `
+export const TRAIL_TABLES = `${SIGNATURES_TABLE};
   CREATE TABLE blocks (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, earliest INTEGER NOT NULL, latest INTEGER NOT NULL, size INTEGER NOT NULL,
-    signatures BLOB NOT NULL
+    id INTEGER PRIMARY KEY AUTOINCREMENT, earliest INTEGER NOT NULL, latest INTEGER NOT NULL, size INTEGER NOT NULL
   );
   CREATE TABLE block_lines (id INTEGER PRIMARY KEY, lines TEXT NOT NULL)`;
 
@@ -27,18 +26,16 @@ export interface TrailQuery {
 
 export interface TrailPage {
   events: (AuditEvent & { id: string })[];
-  /** The number of the last event that this page covered, matching or not. */
-  cursor: number | undefined;
-  /** Whether the trail may hold further matches. */
-  more: boolean;
+  /** Present while the trail may hold further matches. */
+  cursor?: number;
 }
 
-type Block = { id: number; earliest: number; latest: number; size: number; signatures: ArrayBuffer };
+type Block = { id: number; earliest: number; latest: number; size: number };
 
 /**
  * Events in the order of their arrival, in blocks. A row and a few indexes for each event would cost more than
- * relaying the call did, and could serve only the filters that an index foresaw. Here a query scans 20 bytes of
- * signature per event, for any combination of filters, and opens only the blocks that hold a candidate.
+ * relaying the call did, and could serve only the filters that an index foresaw. Here a query scans two bytes per
+ * event and filter, in any combination, and opens only the blocks that hold a candidate.
  */
 export class Trail {
   readonly #sql: SqlStorage;
@@ -51,52 +48,44 @@ export class Trail {
   append(lines: string[], events: AuditEvent[]): void {
     const [last] = this.#sql.exec<Block>("SELECT * FROM blocks ORDER BY id DESC LIMIT 1").toArray();
     let open = last && last.size < BLOCK_EVENTS ? last : undefined;
+    let first: number | undefined;
     for (let start = 0; start < lines.length; open = undefined) {
-      const end = start + BLOCK_EVENTS - (open?.size ?? 0);
-      this.#write(open, lines.slice(start, end), events.slice(start, end));
+      const filled = open?.size ?? 0;
+      const end = start + BLOCK_EVENTS - filled;
+      const id = this.#write(open, lines.slice(start, end), events.slice(start, end));
+      first ??= id * BLOCK_EVENTS + filled;
       start = end;
     }
+    if (first !== undefined) addSignatures(this.#sql, first, events);
   }
 
-  page({ filters, since, until, order, cursor, limit }: TrailQuery): TrailPage {
-    const forward = order === "asc";
-    const from = cursor ?? (forward ? 0 : Number.MAX_SAFE_INTEGER);
-    const blocks = this.#sql.exec<Pick<Block, "id" | "size" | "signatures">>(
-      `SELECT id, size, signatures FROM blocks WHERE id ${forward ? ">=" : "<="} ? AND latest >= ? AND earliest < ?
-       ORDER BY id ${forward ? "ASC" : "DESC"}`,
-      Math.floor(from / BLOCK_EVENTS),
-      since,
-      until,
-    );
-    const findCandidates = candidateFinder(filters);
-    const page: TrailPage = { events: [], cursor, more: true };
-    let scanned = 0;
+  page(query: TrailQuery): TrailPage {
+    const { filters, since, until, limit } = query;
+    const events: TrailPage["events"] = [];
+    const range = this.#range(query);
+    if (!range) return { events };
+    const { from, end, step } = range;
+    const to = Math.abs(end - from) > MAX_SCANNED_EVENTS ? from + step * MAX_SCANNED_EVENTS : end;
+    let block = { id: 0, lines: [] as string[] };
     let opened = 0;
 
-    for (const block of blocks) {
-      if (++scanned > MAX_SCANNED_BLOCKS || opened >= MAX_OPENED_BLOCKS) return page;
-      const base = block.id * BLOCK_EVENTS;
-      const positions = findCandidates(new Uint16Array(block.signatures));
-      let lines: string[] | undefined;
-      for (const position of forward ? positions : positions.reverse()) {
-        if (forward ? base + position <= from : base + position >= from) continue;
-        lines ??= this.#lines(block.id);
-        const event = parseLine(lines[position]);
-        if (!event || !passes(event, filters) || !isWithin(event, since, until)) continue;
-        if (page.events.length === limit) return page;
-        page.cursor = base + position;
-        page.events.push({ id: String(page.cursor), ...event });
+    for (const number of candidates(this.#sql, filters, from, to, step)) {
+      const id = Math.floor(number / BLOCK_EVENTS);
+      if (id !== block.id) {
+        if (opened++ === MAX_OPENED_BLOCKS) return { events, cursor: number - step };
+        block = { id, lines: this.#lines(id) };
       }
-      if (lines) opened++;
-      page.cursor = forward ? base + block.size - 1 : base;
+      const event = parseLine(block.lines[number % BLOCK_EVENTS]);
+      if (!event || !passes(event, filters) || !isWithin(event, since, until)) continue;
+      if (events.length === limit) return { events, cursor: number - step };
+      events.push({ id: String(number), ...event });
     }
-    return { ...page, more: false };
+    return to === end ? { events } : { events, cursor: to };
   }
 
   /** Deletes the events from before `cutoff`. In a block that also has newer ones they leave empty lines. */
   prune(cutoff: number): void {
-    this.#sql.exec("DELETE FROM block_lines WHERE id IN (SELECT id FROM blocks WHERE latest < ?)", cutoff);
-    this.#sql.exec("DELETE FROM blocks WHERE latest < ?", cutoff);
+    this.#drop("SELECT id FROM blocks WHERE latest < ?", cutoff);
     for (const { id } of this.#sql.exec<Block>("SELECT id FROM blocks WHERE earliest < ?", cutoff).toArray()) {
       const lines = this.#lines(id).map((line) => {
         const event = parseLine(line);
@@ -109,29 +98,47 @@ export class Trail {
 
   /** Makes room for about this many events. */
   dropOldest(events: number): void {
-    for (const table of ["blocks", "block_lines"]) {
-      const blocks = 1 + Math.ceil(events / BLOCK_EVENTS);
-      this.#sql.exec(`DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} ORDER BY id LIMIT ?)`, blocks);
-    }
+    this.#drop("SELECT id FROM blocks ORDER BY id LIMIT ?", 1 + Math.ceil(events / BLOCK_EVENTS));
   }
 
-  #write(open: Block | undefined, lines: string[], events: AuditEvent[]): void {
-    // Times in this format sort as text, which is far cheaper than parsing each.
-    const times = events.map((event) => event.time).sort();
-    const before = new Uint16Array(open?.signatures ?? new ArrayBuffer(0));
-    const added = signaturesOf(events);
-    const signatures = new Uint16Array(before.length + added.length);
-    signatures.set(before);
-    signatures.set(added, before.length);
+  #drop(selection: string, parameter: number): void {
+    for (const table of ["block_lines", "blocks"])
+      this.#sql.exec(`DELETE FROM ${table} WHERE id IN (${selection})`, parameter);
+    const { id } = this.#sql.exec<{ id: number | null }>("SELECT min(id) AS id FROM blocks").one();
+    dropSignaturesBefore(this.#sql, id === null ? Number.MAX_SAFE_INTEGER : id * BLOCK_EVENTS);
+  }
 
+  /** The first and last event numbers, in the query's order, that its times and its cursor leave. */
+  #range({ since, until, order, cursor }: TrailQuery): { from: number; end: number; step: number } | undefined {
+    const [oldest, newest] = ["ASC", "DESC"].flatMap((direction) =>
+      this.#sql
+        .exec<Block>(
+          `SELECT * FROM blocks WHERE latest >= ? AND earliest < ? ORDER BY id ${direction} LIMIT 1`,
+          since,
+          until,
+        )
+        .toArray(),
+    );
+    if (!oldest || !newest) return undefined;
+    const [lowest, highest] = [oldest.id * BLOCK_EVENTS, newest.id * BLOCK_EVENTS + newest.size - 1];
+    const range =
+      order === "asc"
+        ? { from: Math.max(lowest, (cursor ?? 0) + 1), end: highest, step: 1 }
+        : { from: Math.min(highest, (cursor ?? Infinity) - 1), end: lowest, step: -1 };
+    return (range.end - range.from) * range.step >= 0 ? range : undefined;
+  }
+
+  /** Adds to the open block, or else starts one, and gives its id. */
+  #write(open: Block | undefined, lines: string[], events: AuditEvent[]): number {
+    // Times in this format compare as text, which is far cheaper than parsing each.
+    const times = events.map((event) => event.time);
     const { id } = this.#sql
       .exec<{ id: number }>(
-        "INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?) RETURNING id",
+        "INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?) RETURNING id",
         open?.id ?? null,
-        Math.min(Date.parse(times[0] as string), open?.earliest ?? Infinity),
-        Math.max(Date.parse(times.at(-1) as string), open?.latest ?? 0),
+        Math.min(Date.parse(times.reduce((a, b) => (b < a ? b : a))), open?.earliest ?? Infinity),
+        Math.max(Date.parse(times.reduce((a, b) => (b > a ? b : a))), open?.latest ?? 0),
         (open?.size ?? 0) + events.length,
-        signatures.buffer,
       )
       .one();
     this.#sql.exec(
@@ -139,15 +146,21 @@ export class Trail {
       id,
       lines.join("\n"),
     );
+    return id;
   }
 
   #lines(id: number): string[] {
-    return this.#sql.exec<{ lines: string }>("SELECT lines FROM block_lines WHERE id = ?", id).one().lines.split("\n");
+    const [row] = this.#sql.exec<{ lines: string }>("SELECT lines FROM block_lines WHERE id = ?", id).toArray();
+    return row?.lines.split("\n") ?? [];
   }
 }
 
 function parseLine(line: string | undefined): AuditEvent | undefined {
   return line ? JSON.parse(line) : undefined;
+}
+
+function passes(event: AuditEvent, filters: Filters): boolean {
+  return FILTER_FIELDS.every((field) => filters[field] === undefined || filters[field] === event[field]);
 }
 
 function isWithin(event: AuditEvent, since: number, until: number): boolean {

@@ -1,7 +1,7 @@
 import { compiledPattern } from "./regex.ts";
 
 /** The steps that all the conditions of one call may take together. A step is about one node of an expression. */
-export const MAX_STEPS = 500_000;
+export const MAX_STEPS = 250_000;
 
 const CHARACTERS_PER_STEP = 16;
 const TIME_ZONE_STEPS = 20_000;
@@ -41,7 +41,7 @@ const PRICES = new Map<string, Price>([
     "loop",
     ([range], affordable) => length(range) + (isContainer(range) ? shallow([range], 0) : weight(range, affordable)),
   ],
-  ["size", ([value], affordable) => (isContainer(value) ? 0 : 4 * weight(value, affordable))],
+  ["size", ([value], affordable) => (isContainer(value) ? 0 : weight(value, affordable) / 2)],
   [
     "in",
     ([item, range], affordable) => weight(item, affordable) + (range instanceof Map ? 0 : weight(range, affordable)),
