@@ -47,7 +47,7 @@ export function mcpAppComponent(options: McpAppOptions): LitComponentApi {
 class McpAppElement extends A2uiLitElement {
   protected override readonly api: ComponentApi = DynamicPropertiesApi;
   readonly #notice = element("div", { class: "card", role: "status", hidden: "" });
-  readonly #container = element("div", {}, isolated("sallyport-notice", this.#notice));
+  readonly #container = element("div", {}, isolated("sallyport-notice", "", this.#notice));
   #session: Session | undefined;
   /** What the session was made from. Any other change leaves the app running. */
   #identity: unknown[] = [];
