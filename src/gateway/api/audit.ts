@@ -136,6 +136,7 @@ audit.openapi(
       params: TenantParams,
       query: z.strictObject({
         interval: z.enum(["minute", "hour", "day"]).default("hour"),
+        by: z.enum(["tool", "time"]).default("tool").describe('"time" gives one row an interval, for all tools.'),
         upstream: text,
         tool: text,
         ...Range,
@@ -162,11 +163,12 @@ audit.openapi(
     },
   }),
   async (c) => {
-    const { interval, upstream, tool, until = Date.now() + 1, ...range } = c.req.valid("query");
+    const { interval, by, upstream, tool, until = Date.now() + 1, ...range } = c.req.valid("query");
     const since = Math.max(range.since ?? until - DEFAULT_INTERVALS * INTERVAL_MS[interval], cutoff(c));
     const trail = await currentTrail(c);
     const { counts, truncated } = await trail.counts({
       interval,
+      by,
       since,
       until,
       upstream: clip(upstream),

@@ -18,6 +18,8 @@ export interface CountQuery {
   until: number;
   upstream?: string | undefined;
   tool?: string | undefined;
+  /** "time" sums each interval over all upstreams and tools, and leaves both empty. */
+  by?: "tool" | "time";
 }
 
 /** `tool` is empty for requests other than tool calls. */
@@ -50,9 +52,10 @@ export function addCounts(sql: SqlStorage, events: AuditEvent[]): void {
 /** Whole intervals, oldest first: each one that overlaps the range. */
 export function readCounts(sql: SqlStorage, query: CountQuery): { counts: Count[]; truncated: boolean } {
   const interval = INTERVAL_MS[query.interval];
+  const names = query.by === "time" ? "'' AS upstream, '' AS tool" : "upstream, tool";
   const counts = sql
     .exec<Count>(
-      `SELECT start - start % ?1 AS start, upstream, tool, sum(allowed) AS allowed, sum(denied) AS denied FROM counts
+      `SELECT start - start % ?1 AS start, ${names}, sum(allowed) AS allowed, sum(denied) AS denied FROM counts
        WHERE width = ?2 AND start >= ?3 AND start < ?4 AND (?5 IS NULL OR upstream = ?5) AND (?6 IS NULL OR tool = ?6)
        GROUP BY 1, 2, 3 ORDER BY 1, 2, 3 LIMIT ?7`,
       interval,
