@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { build } from "esbuild";
+import { consoleAssets } from "./console-assets.mjs";
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
@@ -48,7 +49,7 @@ const targets = {
     external: ["cloudflare:*", "node:*"],
     minify: true,
     keepNames: false,
-    plugins: [browserBundles],
+    plugins: [browserBundles, consoleAssets],
   },
   cli: {
     // Split, so that each command loads only what it uses.

@@ -3,3 +3,9 @@ declare module "*?bundle" {
   const text: string;
   export default text;
 }
+
+/** The console's files, each gzipped and in base64, and a hash of them all. */
+declare module "sallyport:console" {
+  export const revision: string;
+  export const files: [name: string, content: string][];
+}

@@ -43,7 +43,11 @@ function route(request: Request, gateway: Gateway): Response | Promise<Response>
   if (hostname !== gatewayUrl.hostname && !(hostname === "127.0.0.1" && gatewayUrl.hostname === "localhost")) {
     return problem("unknown_host", "The Host header names neither the gateway nor the sandbox domain.");
   }
-  return pathname.startsWith("/mcp/") ? relay(request, gateway) : serveApi(request, gateway);
+  if (pathname.startsWith("/mcp/")) return relay(request, gateway);
+  if (/^\/console(\/|$)/.test(pathname)) {
+    return import("./gateway/console.ts").then(({ serveConsole }) => serveConsole(request, gateway.config));
+  }
+  return serveApi(request, gateway);
 }
 
 /** Loaded on first use: building the routes and their schemas would slow every start-up. */

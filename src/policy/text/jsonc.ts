@@ -1,4 +1,5 @@
 import { createScanner, type Edit, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { formatJson } from "./format-json.ts";
 import { isRecord, isSameValue, type Parsed, type Path, repeatedKeyFault, type SyntaxFault } from "./syntax.ts";
 
 /** JSON with comments and trailing commas. */
@@ -79,7 +80,11 @@ function collectEdits(editing: Editing, node: Node, before: unknown, after: unkn
   const isInline = !editing.text.slice(node.offset, endOf(node)).includes("\n");
   const hasComment = () => skipsComment(editing.text, node);
   if (!sameKind || (members.length > 0 && !lastKept) || (isInline && !hasComment())) {
-    editing.edits.push({ offset: node.offset, length: node.length, content: format(after, margin, editing.indent) });
+    editing.edits.push({
+      offset: node.offset,
+      length: node.length,
+      content: formatJson(after, margin, editing.indent),
+    });
     return;
   }
 
@@ -102,7 +107,7 @@ function collectEdits(editing: Editing, node: Node, before: unknown, after: unkn
 
   const inner = margin + editing.indent;
   const label = (key: string): string => (node.type === "object" ? `${JSON.stringify(key)}: ` : "");
-  const lines = added.map((key) => `\n${inner}${label(key)}${format(next[key], inner, editing.indent)}`);
+  const lines = added.map((key) => `\n${inner}${label(key)}${formatJson(next[key], inner, editing.indent)}`);
   // After whatever comment ends the last line, before the blank space that leads to the closing bracket.
   const offset = node.offset + editing.text.slice(node.offset, endOf(node) - 1).trimEnd().length;
   editing.edits.push({ offset, length: 0, content: lines.join(",") });
@@ -135,20 +140,4 @@ function removal(text: string, member: Node): Edit {
 
 function marginAt(text: string, offset: number): string {
   return /^[ \t]*/.exec(text.slice(text.lastIndexOf("\n", offset) + 1, offset))?.[0] ?? "";
-}
-
-const INLINE_WIDTH = 100;
-
-/** Like JSON.stringify, but a short object or array of plain values stays on one line, as one rule should. */
-function format(value: unknown, margin: string, indent: string): string {
-  if (typeof value !== "object" || value === null) return JSON.stringify(value);
-  const isArray = Array.isArray(value);
-  const parts = Object.entries(value).map(
-    ([key, item]) => (isArray ? "" : `${JSON.stringify(key)}: `) + format(item, margin + indent, indent),
-  );
-  const [open, close] = isArray ? "[]" : "{}";
-  if (parts.length === 0) return `${open}${close}`;
-  const inline = isArray ? `[${parts.join(", ")}]` : `{ ${parts.join(", ")} }`;
-  if (inline.length <= INLINE_WIDTH && Object.values(value).every((item) => typeof item !== "object")) return inline;
-  return `${open}\n${parts.map((part) => margin + indent + part).join(",\n")}\n${margin}${close}`;
 }

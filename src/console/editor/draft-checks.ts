@@ -1,0 +1,100 @@
+import type { Deployment } from "../../policy/deployment.ts";
+import { diffPolicies, type PolicyChange } from "../../policy/diff.ts";
+import { formatPath } from "../../policy/faults.ts";
+import { parsePolicy } from "../../policy/parse.ts";
+import { MAX_POLICY_BYTES, type Policy, policySchema } from "../../policy/schema.ts";
+import { MAX_TEXT_BYTES, readText } from "../../policy/text/read.ts";
+import { isRecord } from "../../policy/text/syntax.ts";
+import type { SignedPolicy } from "../signed-policy.ts";
+import { type Amendment, amended } from "./amendment.ts";
+import { type Completions, completionsAt } from "./completion.ts";
+import { syntaxOf } from "./syntax-of.ts";
+
+const MAX_FAULTS = 200;
+
+export interface PlacedFault {
+  offset: number;
+  place?: string;
+  message: string;
+}
+
+export type Verdict =
+  | { ok: true; changes: PolicyChange[]; bytes: number; maxBytes: number }
+  /** `faults` holds the first of `count`. */
+  | { ok: false; faults: PlacedFault[]; count: number };
+
+export interface Basis {
+  tenant: string;
+  deployment: { gatewayUrl: string; sandboxUrl: string; allowPrivateUpstreams: boolean };
+  /** The newest published policy, which a draft is compared with and will follow. */
+  published: SignedPolicy | undefined;
+}
+
+/** Everything that reads a draft. It runs in a web worker, so that typing never waits for it. */
+export class DraftChecks {
+  #basis: { tenant: string; version: number; deployment: Deployment; policy: Policy } | undefined;
+
+  setBasis({ tenant, deployment, published }: Basis): void {
+    this.#basis = {
+      tenant,
+      version: (published?.version ?? 0) + 1,
+      deployment: {
+        ...deployment,
+        gatewayUrl: new URL(deployment.gatewayUrl),
+        sandboxUrl: new URL(deployment.sandboxUrl),
+      },
+      policy: policySchema.parse(published?.policy ?? { tenant, version: 1 }),
+    };
+  }
+
+  async check(text: string): Promise<Verdict> {
+    return (await this.review(text)).verdict;
+  }
+
+  async amend(text: string, amendment: Amendment): Promise<string> {
+    if (!(await this.check(text)).ok) throw new Error("Fix the draft's problems first.");
+    const parsed = await readText(text, syntaxOf(text));
+    return parsed.rewrite(amended(parsed.value, amendment));
+  }
+
+  complete(text: string, offset: number): Completions | undefined {
+    return syntaxOf(text) === "JSON" ? completionsAt(text, offset) : undefined;
+  }
+
+  /** The verdict, and for a valid draft what is to be signed. */
+  async review(text: string): Promise<{ verdict: Verdict; payload?: object }> {
+    if (!this.#basis) throw new Error("The published policy has not loaded");
+    const { tenant, version, deployment, policy } = this.#basis;
+    const refuse = (faults: PlacedFault[]): { verdict: Verdict } => ({
+      verdict: {
+        ok: false,
+        faults: faults.toSorted((a, b) => a.offset - b.offset).slice(0, MAX_FAULTS),
+        count: faults.length,
+      },
+    });
+    if (text.length > MAX_TEXT_BYTES) return refuse([{ offset: 0, message: "A draft has at most 4 MiB" }]);
+
+    const parsed = await readText(text, syntaxOf(text));
+    if (parsed.faults.length > 0) return refuse(parsed.faults);
+    if (!isRecord(parsed.value)) return refuse([{ offset: 0, message: "A policy is an object" }]);
+
+    const { $schema: _, ...written } = parsed.value;
+    const payload = { tenant, ...written, version };
+    const result = parsePolicy(payload, deployment);
+    const faults = result.ok ? [] : [...result.faults];
+    if (payload.tenant !== tenant) faults.push({ path: ["tenant"], message: `The tenant here is "${tenant}"` });
+    if (typeof written.exp === "number" && written.exp * 1000 <= Date.now()) {
+      faults.push({ path: ["exp"], message: "This time has passed" });
+    }
+    if (!result.ok || faults.length > 0) {
+      return refuse(
+        faults.map(({ path, message }) => ({ offset: parsed.offsetOf(path), place: formatPath(path), message })),
+      );
+    }
+    const bytes = new TextEncoder().encode(JSON.stringify(payload)).length;
+    return {
+      verdict: { ok: true, changes: diffPolicies(policy, result.policy), bytes, maxBytes: MAX_POLICY_BYTES },
+      payload,
+    };
+  }
+}
