@@ -5,6 +5,7 @@ import { diffPolicies } from "../../policy/diff.ts";
 import { MAX_POLICY_BYTES, policySchema } from "../../policy/schema.ts";
 import { type Problem, problem } from "../problem.ts";
 import { checkPolicy } from "../tenants/policy-check.ts";
+import { rememberUpload } from "../tenants/tenant.ts";
 import { objectOf, refusalOf } from "./change.ts";
 import { guard } from "./guard.ts";
 import { type Api, createRouter, isoTime, jsonAnswer, problems, TenantParams } from "./router.ts";
@@ -49,6 +50,7 @@ policy.openapi(
     const { policyKeys, keySetId } = await objectOf(c).policyKeys();
     const checked = await checkPolicy(jws, policyKeys, c.get("tenant").id, c.env.config, { mustBeUnexpired: true });
     if (!checked.ok) return problem(checked.code, checked.detail, { faults: checked.faults });
+    rememberUpload(c.get("tenant"), jws, checked.compiled);
     const { version } = checked.compiled;
     const published = objectOf(c).publish({ version, jws, signer: checked.signer }, keySetId, c.get("by"));
     return (await refusalOf(c, published)) ?? c.json({ version }, 200);

@@ -30,6 +30,13 @@ export interface Tenant {
   readonly sealedSecrets: ReadonlyMap<string, string>;
 }
 
+let uploaded: { objectId: string; jws: string; compiled: CompiledPolicy } | undefined;
+
+/** Spares the isolate that has just checked an upload from checking the same bytes again when it loads them. */
+export function rememberUpload({ objectId }: Tenant, jws: string, compiled: CompiledPolicy): void {
+  uploaded = { objectId, jws, compiled };
+}
+
 /** `previous` supplies the policy when the snapshot leaves it out as unchanged. */
 export async function buildTenant(
   config: Config,
@@ -39,7 +46,11 @@ export async function buildTenant(
 ): Promise<Tenant> {
   const { id, policy } = snapshot;
   const latest = policy
-    ? { version: policy.version, size: policy.jws.length, compiled: await compileStored(config, id, policy) }
+    ? {
+        version: policy.version,
+        size: policy.jws.length,
+        compiled: await compileStored(config, { id, objectId }, policy),
+      }
     : previous?.latest;
   const compiled = latest?.compiled;
   const exp = compiled?.source.exp;
@@ -62,7 +73,12 @@ export async function buildTenant(
 }
 
 /** A stored policy passes the same checks as an uploaded one, under the deployment's present settings. */
-async function compileStored(config: Config, id: string, stored: StoredPolicy): Promise<CompiledPolicy | undefined> {
+async function compileStored(
+  config: Config,
+  { id, objectId }: Pick<Tenant, "id" | "objectId">,
+  stored: StoredPolicy,
+): Promise<CompiledPolicy | undefined> {
+  if (uploaded?.objectId === objectId && uploaded.jws === stored.jws) return uploaded.compiled;
   const { checkPolicy } = await import("./policy-check.ts");
   const checked = await checkPolicy(stored.jws, [stored.signer], id, config);
   if (checked.ok) return checked.compiled;

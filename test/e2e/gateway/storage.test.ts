@@ -171,6 +171,13 @@ test("a lost gateway secret costs stored secrets only, and only once the operato
   expectProblem(await operate("POST", `/v1/tenants/${tenant.id}/data-key`), 409, "conflict");
 });
 
+test("a stored policy is checked again when it is loaded, under the present settings", async () => {
+  const tenant = await tenantWithPolicy(gateway);
+  await gateway.restart({ allowPrivateUpstreams: false });
+  expectProblem(await tenant.api("POST", "/views", { body: { app: "pong", subject: "a" } }), 403, "no_policy");
+  expect(gateway.logs()).toContain("stored_policy_refused");
+});
+
 test("a weak secret stops the service with a message", async () => {
   await expect(startGateway(secrets("weak"))).rejects.toThrow(/GATEWAY_SECRET/);
 });
