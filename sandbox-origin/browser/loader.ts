@@ -15,6 +15,9 @@ function reportViolation({ effectiveDirective, blockedURI }: SecurityPolicyViola
 }
 
 function run(html: string): void {
+  // Under `Connection-Allowlist`, Chromium ends the process of a written frame that uses WebRTC. An app that merely
+  // tries it gets an error instead.
+  for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection"]) Reflect.deleteProperty(app, name);
   // `open` removes every listener, so ours come after it.
   app.document.open();
   app.addEventListener("securitypolicyviolation", reportViolation);
