@@ -22,7 +22,6 @@ export const PROBLEMS = {
   unknown_host: [421, "This hostname is not served"],
   invalid_policy: [422, "The policy is invalid"],
   invalid_statement: [422, "The statement is invalid"],
-  rate_limited: [429, "Too many requests"],
   internal_error: [500, "Internal error"],
   upstream_failed: [502, "The upstream failed"],
   misconfigured: [503, "The gateway is misconfigured"],

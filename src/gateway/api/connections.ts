@@ -59,7 +59,7 @@ connections.openapi(
     const { tenant, owner } = holder;
     const upstream = findOAuthUpstream(tenant, holder.upstream);
     if (upstream) {
-      const secret = upstream.auth.secret && (await readSecret(c.env, tenant, upstream.auth.secret));
+      const secret = upstream.auth.secret && (await readSecret(tenant, upstream.auth.secret));
       const { subject, issuer } = c.var.caller ?? {};
       await recordChange(c.env.env, tenant, {
         kind: "upstream_disconnected",

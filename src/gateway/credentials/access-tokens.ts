@@ -54,7 +54,7 @@ export async function fetchAccessToken(
   rejected?: string,
 ): Promise<Credential | Denial> {
   const askedAt = Date.now();
-  const query = await queryFor(gateway, holder);
+  const query = await queryFor(holder);
   if ("allow" in query) return query;
   const answer = await ask(gateway, holder, { ...query, rejected });
 
@@ -82,10 +82,10 @@ function keyOf({ tenant, owner, upstream }: TokenHolder): string {
   return `${tenant.objectId} ${upstream} ${owner}`;
 }
 
-async function queryFor(gateway: Gateway, { tenant, owner, upstream }: TokenHolder): Promise<TokenQuery | Denial> {
+async function queryFor({ tenant, owner, upstream }: TokenHolder): Promise<TokenQuery | Denial> {
   const source = tenant.policy?.upstreams.get(upstream)?.source;
   const name = source?.auth && "secret" in source.auth ? source.auth.secret : undefined;
-  const secret = name && (await readSecret(gateway, tenant, name));
+  const secret = name && (await readSecret(tenant, name));
   if (name && !secret) return secretMissing(name);
 
   if (source?.auth?.type === "client_credentials") {

@@ -26,7 +26,7 @@ export async function upstreamHeaders(
       return NO_CREDENTIAL;
     case "bearer":
     case "header":
-      return storedSecret(gateway, tenant, auth);
+      return storedSecret(tenant, auth);
     case "client_credentials":
       return accessToken(gateway, { tenant, owner: TENANT_ITSELF, upstream });
     case "oauth":
@@ -51,12 +51,8 @@ export async function upstreamRejected(
   return replacement.allow ? "retry" : replacement;
 }
 
-async function storedSecret(
-  gateway: Gateway,
-  tenant: Tenant,
-  auth: AuthOfType<"bearer" | "header">,
-): Promise<Credential | Denial> {
-  const value = await readSecret(gateway, tenant, auth.secret);
+async function storedSecret(tenant: Tenant, auth: AuthOfType<"bearer" | "header">): Promise<Credential | Denial> {
+  const value = await readSecret(tenant, auth.secret);
   if (value === undefined) return secretMissing(auth.secret);
   return auth.type === "bearer" ? bearer(value) : { allow: true, headers: { [auth.name.toLowerCase()]: value } };
 }

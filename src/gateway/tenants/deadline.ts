@@ -12,6 +12,19 @@ export async function withDeadline<T>(call: Promise<T>, ms = DEADLINE_MS): Promi
 }
 
 /**
+ * A deploy restarts objects without warning, so a read that the runtime marks retryable gets a second try within the
+ * deadline. An overloaded object never does. `read` must get a new stub each time.
+ */
+export function readFromObject<T>(read: () => Promise<T>): Promise<T> {
+  return withDeadline(
+    read().catch((error: Error & { retryable?: boolean; overloaded?: boolean }) => {
+      if (error.retryable && !error.overloaded) return read();
+      throw error;
+    }),
+  );
+}
+
+/**
  * Waits a moment for another request's work. A promise cannot be shared for that: the runtime drops it, and
  * everyone who awaits it, when the request that made it ends.
  */

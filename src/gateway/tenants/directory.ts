@@ -1,5 +1,5 @@
 import type { Env } from "../env.ts";
-import { pause, withDeadline } from "./deadline.ts";
+import { pause, readFromObject } from "./deadline.ts";
 import { LEASE_MS, type Lookup } from "./directory-object.ts";
 import { directoryObject } from "./stubs.ts";
 
@@ -42,7 +42,7 @@ async function lookUp(env: Env, id: string): Promise<string | undefined> {
   const held = listed;
   // Counted from before the question, so the lease ends here no later than it does in the directory.
   const leasedUntil = Date.now() + LEASE_MS;
-  const answer = await withDeadline<Lookup>(directoryObject(env).lookUp(id, held.version));
+  const answer = await readFromObject<Lookup>(() => directoryObject(env).lookUp(id, held.version));
   if ("objectId" in answer) return answer.objectId;
   if (leasedUntil > listed.leasedUntil) {
     listed = { version: answer.version, ids: answer.ids ? new Set(answer.ids) : held.ids, leasedUntil };

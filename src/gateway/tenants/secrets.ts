@@ -1,4 +1,3 @@
-import type { Gateway } from "../context.ts";
 import type { Tenant } from "./tenant.ts";
 
 const PURPOSE = "tenant-secret";
@@ -11,7 +10,7 @@ export function sealSecret(tenant: Tenant, name: string, value: string): Promise
 }
 
 /** A stored secret, from the tenant's cached state: no object is called. */
-export async function readSecret(_gateway: Gateway, tenant: Tenant, name: string): Promise<string | undefined> {
+export async function readSecret(tenant: Tenant, name: string): Promise<string | undefined> {
   const known = opened.get(tenant)?.get(name);
   if (known !== undefined) return known;
   const sealed = tenant.sealedSecrets.get(name);

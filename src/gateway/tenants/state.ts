@@ -1,13 +1,11 @@
 import { LRUCache } from "lru-cache";
 import type { Gateway } from "../context.ts";
 import { logFailure } from "../log.ts";
-import { pause, withDeadline } from "./deadline.ts";
+import { pause, readFromObject } from "./deadline.ts";
 import { findObjectId, isUnlisted } from "./directory.ts";
 import { tenantObject } from "./stubs.ts";
 import { buildTenant, type Tenant } from "./tenant.ts";
 import type { SnapshotAnswer } from "./tenant-object.ts";
-
-export type { Tenant };
 
 /** Older state is refreshed in the background. */
 export const REFRESH_AFTER_MS = 5_000;
@@ -122,8 +120,9 @@ async function readTenant(gateway: Gateway, id: string): Promise<Tenant | undefi
 }
 
 async function readObject(gateway: Gateway, objectId: string, known: Tenant | undefined): Promise<Tenant | undefined> {
-  const call = tenantObject(gateway.env, { objectId }).snapshot(known?.revision, known?.latest?.version);
-  const answer = await withDeadline<SnapshotAnswer>(call);
+  const answer = await readFromObject<SnapshotAnswer>(() =>
+    tenantObject(gateway.env, { objectId }).snapshot(known?.revision, known?.latest?.version),
+  );
   if (answer === "gone") return undefined;
   return answer === "unchanged" ? known : buildTenant(gateway.config, objectId, answer, known);
 }

@@ -112,6 +112,16 @@ test("deleting a tenant erases its own object, its users' and its trail, and spa
   expect((await reborn.api("GET", "/audit")).body.events).toHaveLength(1);
 });
 
+test("the relay refuses a suspended tenant's calls", async () => {
+  const tenant = await gateway.createTenant();
+  await tenant.api("PUT", "/secrets/token", { body: { value: "stored" } });
+  await publishEcho(tenant);
+  const token = await tenant.token();
+  expect(await callEcho(tenant, token)).toBe("Bearer stored");
+  await tenant.api("PATCH", "", { token: gateway.operatorToken, body: { suspended: true } });
+  expect(await callEcho(tenant, token)).toBe("tenant_suspended");
+});
+
 test("after kill -9 during writes, every acknowledged tenant and policy is there", async () => {
   const acknowledged = new Map();
   let published = 0;

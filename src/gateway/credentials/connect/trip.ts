@@ -111,8 +111,8 @@ async function explained<Result>(work: () => Promise<Result>): Promise<Result> {
   }
 }
 
-async function secretOf({ gateway, tenant }: Link, { secretName }: Leg): Promise<string | undefined> {
-  const secret = secretName && (await readSecret(gateway, tenant, secretName));
+async function secretOf({ tenant }: Link, { secretName }: Leg): Promise<string | undefined> {
+  const secret = secretName && (await readSecret(tenant, secretName));
   if (secretName && !secret) {
     throw new ConnectFailure(
       503,
