@@ -9,7 +9,7 @@ import type { Browser } from "playwright-core";
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
 import { relayClient } from "../../src/host/relay-client.ts";
 import { launchBrowser } from "../support/browser.ts";
-import { eventually, openExample } from "./pages.ts";
+import { eventually, openExample, startLosingPong } from "./pages.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "sallyport-start-"));
 let npm: ChildProcess;
@@ -111,18 +111,12 @@ describe("Pong", () => {
   const scores = (page) => page.locator("a2ui-card h1").allTextContents();
   const commentary = (page) => page.locator("a2ui-card h4").textContent();
 
-  /** A serve always heads for the middle of the player's side, so a paddle in the corner misses it. */
-  async function startLosing({ app }) {
-    await app.getByRole("button", { name: "Play" }).click();
-    await app.locator("svg").hover({ position: { x: 50, y: 2 } });
-  }
-
   test("drives the native scoreboard, the commentary and the host's dialog, and Play Again resumes it", async () => {
     const { page, app, expectDecision } = await open("/pong");
     await eventually(() => page.locator("iframe").boundingBox()).toMatchObject({ width: 728, height: 502 });
     await page.getByText("Commentary by plain rules").waitFor();
 
-    await startLosing(current);
+    await startLosingPong(app);
     await page.getByRole("heading", { name: "The computer wins" }).waitFor();
     expect(await scores(page)).toEqual(["0", "3"]);
     await eventually(() => commentary(page)).toBe("A clean sweep for the computer!");
@@ -152,9 +146,10 @@ describe("Pong", () => {
   test("loses its commentary to the stricter policy, whatever the agent allows, and takes the arrow keys", async () => {
     await post("/policy", { strict: true });
     const { page, app, expectDecision } = await open("/pong");
-    await app.getByRole("button", { name: "Play" }).click();
+    await app.getByRole("button", { name: "Play" }).focus();
     await page.keyboard.down("ArrowUp");
     await eventually(() => app.locator("#player").getAttribute("transform")).toBe("translate(24 0)");
+    await page.keyboard.press("Enter");
     await expectDecision(/^deny .*proxy .*commentate_pong/);
     expect(Number((await scores(page))[1])).toBeGreaterThan(0);
     expect(await commentary(page)).toBe("First to three wins.");

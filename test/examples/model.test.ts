@@ -6,7 +6,7 @@ import { a2uiInApps } from "../../examples/a2ui-in-apps/example.ts";
 import { type Demo, startDemo } from "../../examples/demo/demo.ts";
 import { configuredModel } from "../../examples/demo/language-model.ts";
 import { launchBrowser, type Pages, servePages } from "../support/browser.ts";
-import { eventually, openExample } from "./pages.ts";
+import { eventually, openExample, startLosingPong } from "./pages.ts";
 
 const requests = [];
 let endpoint: Pages;
@@ -32,8 +32,7 @@ test("a configured model commentates Pong, under its own name, and its text stay
   reply = "<b>What</b> a shot!";
   const { page, app } = await openExample(browser, `${demo.url}/pong`);
   await page.getByText("Commentary by the model mock").waitFor();
-  await app.getByRole("button", { name: "Play" }).click();
-  await app.locator("svg").hover({ position: { x: 50, y: 2 } });
+  await startLosingPong(app);
   await eventually(() => page.locator("a2ui-card h4").textContent()).toBe(reply);
   await page.close();
   expect(requests[0]).toMatchObject({ authorization: "Bearer key", model: "mock" });

@@ -29,3 +29,9 @@ export async function openExample(browser, url, initScript) {
     },
   };
 }
+
+/** A serve always heads for the middle of the player's side, so a paddle in the corner misses every one. */
+export async function startLosingPong(app) {
+  await app.locator("body").hover({ position: { x: 50, y: 2 } });
+  await app.getByRole("button", { name: "Play" }).press("Enter");
+}
