@@ -302,6 +302,23 @@ describe("framing", () => {
   });
 });
 
+test("a modern task passes, with the header that routes it, and is refused across eras", async () => {
+  const task = { resultType: "task", taskId: "t-1", status: "working" };
+  const { mock, client } = await relayed({
+    kind: "modern",
+    on: { "tools/call": () => task, "tasks/get": () => ({ status: "completed" }) },
+  });
+  const [modern, legacy] = [await client("modern"), await client("legacy")];
+  expect((await modern.call("echo")).result).toEqual(task);
+  for (const method of ["tasks/get", "tasks/update", "tasks/cancel"]) {
+    expect((await modern.request(method, { taskId: "t-1" })).result.resultType).toBe("complete");
+    expect(mock.calls(method)[0].headers["mcp-name"]).toBe("t-1");
+  }
+  expect((await legacy.request("tasks/get", { taskId: "t-1" })).reason).toBe("not_carried");
+  expect((await legacy.request("tools/call", { name: "echo", task: {} })).reason).toBe("not_carried");
+  expect(mock.calls()).toHaveLength(1);
+});
+
 describe("between eras", () => {
   test("a modern client gets the fields that its era requires", async () => {
     const on = { "resources/list": () => ({ resources: [] }), "resources/read": () => ({ contents: [], ttlMs: 5 }) };

@@ -1,77 +1,29 @@
 // Three copies of the built Worker, each an isolate with caches of its own, on the same Durable Objects.
-import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { afterAll, describe, expect, test } from "vitest";
-import { readWranglerConfig } from "../../../src/cli/serve/workerd-config.ts";
-import { gatewayClient } from "../../support/gateway.ts";
+import { startIsolates } from "../../support/isolates.ts";
 import { rawClient } from "../../support/raw-client.ts";
 import { startMock, textResult } from "../../support/upstreams.ts";
 import { SOON, textOf } from "../relay/setup.ts";
 
 const PROMISE_MS = 10_000;
-const COPIES = ["one", "two", "three"];
-const wrangler = readWranglerConfig();
-const operatorToken = randomBytes(32).toString("hex");
-const bindings = {
-  GATEWAY_URL: "http://localhost",
-  SANDBOX_URL: "http://sandbox.localhost",
-  GATEWAY_SECRET: randomBytes(32).toString("hex"),
-  OPERATOR_TOKEN: operatorToken,
-  ALLOW_PRIVATE_UPSTREAMS: "true",
-};
-/** Tenant object id → how it fails. */
-const faults = new Map();
-const module = (path, file) => ({
-  type: "ESModule",
-  path: `${process.cwd()}/${path}`,
-  contents: readFileSync(file, "utf8"),
-});
-const worker = (name) => ({
-  name,
-  modules: [module("main.js", new URL("failing-worker.js", import.meta.url)), module("worker.js", wrangler.main)],
-  compatibilityDate: wrangler.compatibility_date,
-  compatibilityFlags: wrangler.compatibility_flags,
-  bindings,
-  durableObjects: Object.fromEntries(
-    wrangler.durable_objects.bindings.map((object) => [
-      object.name,
-      { className: object.class_name, useSQLite: true, scriptName: name === "objects" ? undefined : "objects" },
-    ]),
-  ),
-  serviceBindings: {
-    FAULTS({ url }) {
-      const id = url.split("/").at(-1);
-      if (!faults.has(id)) faults.set(id, "");
-      return new Response(faults.get(id));
-    },
-  },
-  unsafeDirectSockets: [{ host: "127.0.0.1" }],
-});
-const miniflare = new Miniflare(
-  convertV4MiniflareOptions({ cf: false, handleStructuredLogs: () => {}, workers: [...COPIES, "objects"].map(worker) }),
-);
-const urls = await Promise.all(COPIES.map(async (name) => (await miniflare.unsafeGetDirectURL(name)).origin));
+const wrapper = readFileSync(new URL("failing-worker.js", import.meta.url), "utf8");
+const { isolates, stop } = await startIsolates({ count: 3, wrapper });
+const urls = isolates.map(({ url }) => url);
 const mocks = [];
-afterAll(() => Promise.all([miniflare.dispose(), ...mocks.map((mock) => mock.stop())]));
+afterAll(() => Promise.all([stop(), ...mocks.map((mock) => mock.stop())]));
 
 /** A tenant made through the first copy, and one user's client on each. */
 async function everywhere(mockOptions = {}, rules = {}, era = "modern") {
   const mock = await startMock(mockOptions);
   mocks.push(mock);
-  const tenant = await gatewayClient(urls[0], () => operatorToken).createTenant();
+  const tenant = await isolates[0].createTenant();
   await tenant.publish({ upstreams: { up: mock.entry(rules) } });
   const token = await tenant.token();
   const clients = urls.map((url) => rawClient(`${url}/mcp/${tenant.id}/up`, token, era));
   const outcomes = () => Promise.all(clients.map(async (client) => (await client.call("echo")).reason ?? "ok"));
   return { mock, tenant, clients, outcomes };
-}
-
-const failing = [];
-for (const fault of ["throw", "hang"]) {
-  const tenant = await everywhere();
-  failing.push({ ...tenant, fault, objectId: [...faults.keys()].at(-1) });
 }
 
 describe.concurrent("many isolates", () => {
@@ -134,18 +86,19 @@ describe.concurrent("many isolates", () => {
     await expect.poll(() => mock.calls()[0].closed, SOON).toBe(true);
   });
 
-  test.for(failing)(
-    "while a tenant's object fails ($fault), its calls are refused after the bound, and others go on",
-    async (broken, { expect }) => {
-      const healthy = await everywhere();
+  test.for(["throw", "hang"])(
+    "while a tenant's object fails (%s), its calls are refused after the bound, and others go on",
+    async (fault, { expect }) => {
+      const [broken, healthy] = [await everywhere(), await everywhere()];
+      const setFault = (name) => isolates[0].api("POST", `/fault/${broken.tenant.id}/${name}`);
       expect(await broken.outcomes()).toEqual(["ok", "ok", "ok"]);
-      faults.set(broken.objectId, broken.fault);
+      await setFault(fault);
       await sleep(PROMISE_MS + 500);
       broken.mock.seen.length = 0;
       expect(await broken.outcomes()).toEqual(Array(3).fill("tenant_unavailable"));
       expect(broken.mock.seen).toEqual([]);
       expect(await healthy.outcomes()).toEqual(["ok", "ok", "ok"]);
-      faults.set(broken.objectId, "");
+      await setFault("none");
       await expect.poll(broken.outcomes, SOON).toEqual(["ok", "ok", "ok"]);
     },
   );
