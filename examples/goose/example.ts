@@ -25,9 +25,11 @@ export const goose: Example = {
 
     return {
       policy: (strict) => ({
-        upstreams: { [EXTENSION]: { url, tools: { set_packed: { approval: strict } }, resources: [LIST_URI] } },
+        upstreams: {
+          [EXTENSION]: { url, tools: { read_list: {}, set_packed: { approval: strict } }, resources: [LIST_URI] },
+        },
         apps: {
-          packing: { upstream: EXTENSION, ui: [LIST_URI], tools: ["set_packed"] },
+          packing: { upstream: EXTENSION, ui: [LIST_URI], tools: ["read_list", "set_packed"] },
         },
       }),
       routes: new Hono().all("/acp", (context) => acp.handleRequest(context.req.raw)),

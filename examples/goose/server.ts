@@ -38,6 +38,11 @@ export function packingServer(html: string): () => McpServer {
       }),
     );
     server.registerTool(
+      "read_list",
+      { description: "Gives the list as it is now.", _meta: { ui: { visibility: ["app"] } } },
+      list,
+    );
+    server.registerTool(
       "set_packed",
       {
         description: "Ticks an item on or off.",

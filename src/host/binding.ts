@@ -22,7 +22,11 @@ export class ViewBinding {
     if (this.view && this.#current && previous && IDENTITY_FIELDS.every((field) => previous[field] === next[field])) {
       this.#current.options = next;
       const changed = UPDATE_FIELDS.filter((field) => previous[field] !== next[field]);
-      if (changed.length > 0) this.view.update(Object.fromEntries(changed.map((field) => [field, next[field]])));
+      const update = Object.fromEntries(changed.map((field) => [field, next[field]]));
+      // `update` merges the context, so a field that the framework has dropped must be named to go.
+      const dropped = Object.keys(previous.hostContext ?? {}).map((field) => [field, undefined]);
+      const hostContext = { ...Object.fromEntries(dropped), ...options.hostContext };
+      if (changed.length > 0) this.view.update({ ...update, hostContext });
       return this.view;
     }
     void this.dispose();

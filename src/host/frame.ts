@@ -67,7 +67,13 @@ export class ProxyFrame {
   }
 
   post(message: JSONRPCMessage): void {
-    this.iframe.contentWindow?.postMessage(message, this.url.origin);
+    const send = (sent: unknown): void => this.iframe.contentWindow?.postMessage(sent, this.url.origin);
+    try {
+      send(message);
+    } catch {
+      // Reactive frameworks wrap their state in proxies, which cannot be cloned.
+      send(JSON.parse(JSON.stringify(message)));
+    }
   }
 
   remove(): void {

@@ -4,6 +4,7 @@ import { type FrameEvents, frameAddress, ProxyFrame } from "./frame.ts";
 import type { Diagnostic, ViewSource } from "./options.ts";
 import { type AppResource, readAppResource } from "./resource.ts";
 import type { Stage } from "./stage.ts";
+import { takeTurn } from "./turns.ts";
 
 const DOING: Record<Step, string> = {
   open: "opening the view",
@@ -27,6 +28,7 @@ export class Loading {
   readonly loaded: Promise<Loaded>;
   readonly #attempt = new AbortController();
   readonly signal: AbortSignal = this.#attempt.signal;
+  readonly #turn = new AbortController();
   readonly #source: ViewSource;
   readonly #stage: Stage;
   readonly #events: LoadingEvents;
@@ -48,6 +50,12 @@ export class Loading {
   abort(reason?: unknown): void {
     this.#attempt.abort(reason);
     this.#frame?.remove();
+    this.endTurn();
+  }
+
+  /** Lets the next view on the page load. */
+  endTurn(): void {
+    this.#turn.abort();
   }
 
   /** Runs one step under the deadline, and names the step in whatever goes wrong. */
@@ -92,15 +100,19 @@ export class Loading {
   async #load(): Promise<Loaded> {
     const source = this.#source;
     const context: OpenContext = { signal: this.signal, prompt: (ask) => this.#prompt(ask) };
+    const turn = takeTurn(this.#stage.root, this.#turn.signal);
     const channel = await this.step("open", () => source.backend.open(targetOf(source), context));
     // Most apps declare no CSP and no permissions. The frames load on that guess while the resource is being read.
-    let frame = this.#showFrame(frameAddress(channel, {}));
+    let address = frameAddress(channel, {});
+    const guessed = turn.then(() => this.#showFrame(address));
+    guessed.catch(() => {});
     const resource = await this.step("resource", async () => {
       if ("html" in source && source.html !== undefined) return { html: source.html, meta: {} };
       if (!channel.request || !("resourceUri" in source)) throw new Error("there is no server to read it from");
       return readAppResource(channel.request, source.resourceUri, this.signal);
     });
-    const address = frameAddress(channel, resource.meta);
+    address = frameAddress(channel, resource.meta);
+    let frame = await guessed;
     if (address.url.href !== frame.url.href) frame = this.#showFrame(address);
     await this.step("sandbox", () => frame.ready);
     return { ...resource, channel, frame };

@@ -74,7 +74,8 @@ export function relayRequests(url: string, bearer: Bearer): SendRequest {
 
 /** Streamable HTTP, "Value Encoding". */
 function headerValue(text: string): string {
-  return /^(?!=\?base64\?)[!-~]+$/.test(text) ? text : `=?base64?${new TextEncoder().encode(text).toBase64()}?=`;
+  if (/^(?!=\?base64\?)[!-~]+$/.test(text)) return text;
+  return `=?base64?${btoa(String.fromCharCode(...new TextEncoder().encode(text)))}?=`;
 }
 
 async function readAnswer(response: Response, { onNotification }: RequestOptions): Promise<Message> {

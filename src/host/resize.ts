@@ -27,13 +27,13 @@ const DEFAULT_LIMITS: SizeLimits = {
 type Size = { width?: number; height?: number };
 type Dimensions = Size & { maxWidth?: number; maxHeight?: number };
 
-const PROBE = 3;
+const PROBES = [2, 4];
 const REMEMBERED_WIDTHS = 30;
 
 /**
  * Breaks the loop of an app whose height is its frame's plus a constant, as with `100vh` and a margin.
  *
- * Content that grows a row at a time also asks for equal steps. The two are told apart by answering the second step
+ * Content that grows a row at a time also asks for equal steps. The two are told apart by answering repeated steps
  * with a few pixels too many: only an app that measures its frame carries them into its next request.
  */
 class EchoGuard {
@@ -52,7 +52,8 @@ class EchoGuard {
       this.#before = wanted;
       return wanted;
     }
-    if (++this.#repeats === 1) return wanted + PROBE;
+    const probe = PROBES[this.#repeats++];
+    if (probe) return wanted + probe;
     this.#echo = step;
     return this.#before;
   }
@@ -77,7 +78,11 @@ export class Resizer {
   constructor(frame: HTMLElement, container: Element, limits: Partial<SizeLimits> = {}) {
     this.#frame = frame;
     this.#limits = { ...DEFAULT_LIMITS, ...limits };
-    this.#height = this.#limits.initialHeight;
+    const { minHeight, maxHeight, minWidth, maxWidth, initialHeight } = this.#limits;
+    if (!(minHeight <= maxHeight && minWidth <= maxWidth && Object.values(this.#limits).every((limit) => limit >= 0))) {
+      throw new RangeError("size takes numbers from 0 up, with no minimum above its maximum");
+    }
+    this.#height = clamp(initialHeight, minHeight, maxHeight);
     this.#observer = new ResizeObserver(() => {
       this.#room = [container.clientWidth, ...this.#room].slice(0, REMEMBERED_WIDTHS);
     });
@@ -106,7 +111,7 @@ export class Resizer {
     const { minHeight, maxHeight, threshold, intervalMs } = this.#limits;
     const before = this.#frame.style.cssText;
     this.#waiting = this.#pause = undefined;
-    if (height > 0 && Math.abs(height - this.#height) >= threshold) {
+    if (height > 0 && Math.abs(clamp(height, minHeight, maxHeight) - this.#height) >= threshold) {
       this.#height = clamp(this.#guard.answer(this.#height, height), minHeight, maxHeight);
     } else if (height > 0 && !this.#asked) {
       // The initial height is a guess, so an app's first request counts however close to that it is.

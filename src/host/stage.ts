@@ -4,14 +4,14 @@ import { element, isolated } from "./dom.ts";
 import type { ViewStatus } from "./options.ts";
 
 const STYLES = `
-iframe{display:block;border:0;width:100%}
-.bordered iframe{border-radius:8px;outline:1px solid #8886;outline-offset:-1px}
+iframe{display:block;border:0;width:100%;max-width:100%}
+.bordered:not([popover]) iframe{border-radius:8px;outline:1px solid #8886;outline-offset:-1px}
 small{opacity:.75}
 header,:not(:empty)+.card{display:none}
 [popover]{display:flex;flex-direction:column;padding:0;border:1px solid #8886;inset:auto 16px 16px auto;width:min(420px,90vw);height:min(360px,80vh)}
 [popover].fullscreen{inset:0;width:100%;height:100%;border:0}
 [popover] iframe{flex:1;min-height:0;min-width:100%;width:0!important}
-[popover] header{display:flex;align-items:center;justify-content:space-between;padding:6px 12px}`;
+[popover] header{display:flex;align-items:center;justify-content:space-between;padding:6px 12px;border-bottom:1px solid #8886;font:14px system-ui,sans-serif}`;
 
 /** What a view puts in its container: the frame, and around it all that the app must not be able to draw over. */
 export class Stage {

@@ -157,7 +157,7 @@ class HostedView implements View, PreparedView {
   }
 
   #load(): Loading {
-    return new Loading(this.#source, this.#stage, {
+    const loading = new Loading(this.#source, this.#stage, {
       onStep: (step) => this.#setStatus({ state: "loading", step }),
       onDiagnostic: (diagnostic) => {
         if (this.#options) this.#options.onDiagnostic?.(diagnostic);
@@ -167,10 +167,17 @@ class HostedView implements View, PreparedView {
       onReload: () => {
         if (this.#disposal) return;
         this.#loading.abort();
+        this.#setMode("inline");
         this.#loading = this.#load();
         if (this.#options) void this.#run(this.#options);
       },
     });
+    // A view that is only prepared has nothing more to load.
+    loading.loaded.then(
+      () => this.#options ?? loading.endTurn(),
+      () => {},
+    );
+    return loading;
   }
 
   async #run(options: ViewOptions): Promise<void> {
@@ -178,6 +185,7 @@ class HostedView implements View, PreparedView {
     try {
       const loaded = await loading.loaded;
       await loading.step("initialize", () => this.#start(loaded, options, loading.signal));
+      loading.endTurn();
       this.#setStatus({ state: "ready" });
       this.#outcome.resolve();
       await new Promise((_, reject) => loading.signal.addEventListener("abort", () => reject(loading.signal.reason)));
@@ -237,6 +245,7 @@ class HostedView implements View, PreparedView {
       (getViewDisplayModes(running.meta, running.bridge.getAppCapabilities())?.includes(mode) ?? true);
     if (mode !== this.#mode && (supported || mode === "inline") && !this.#disposal) {
       this.#mode = mode;
+      if (this.#options) this.#options.displayMode = mode;
       this.#stage.showMode(mode);
       this.#sync();
       queueMicrotask(() => this.#options?.onDisplayMode?.(mode));

@@ -14,7 +14,7 @@ function draw(fault = ""): void {
   const done = items.filter(({ packed }) => packed).length;
   const rows = items.map(
     ({ name, packed }) => html`<label>
-      <input type="checkbox" .checked=${live(packed)} @change=${() => tick(name, !packed)}><span>${name}</span>
+      <input type="checkbox" .checked=${live(packed)} @change=${() => call("set_packed", { item: name, packed: !packed })}><span>${name}</span>
     </label>`,
   );
   render(
@@ -31,9 +31,9 @@ function show(result: CallToolResult): void {
   draw();
 }
 
-async function tick(item: string, packed: boolean): Promise<void> {
+async function call(name: string, args: Record<string, unknown> = {}): Promise<void> {
   try {
-    show(await app.callServerTool({ name: "set_packed", arguments: { item, packed } }));
+    show(await app.callServerTool({ name, arguments: args }));
   } catch (error) {
     draw(messageOf(error));
   }
@@ -42,5 +42,9 @@ async function tick(item: string, packed: boolean): Promise<void> {
 app.addEventListener("toolinput", (input) => {
   destination = String(input.arguments?.destination ?? destination);
 });
-app.addEventListener("toolresult", show);
+app.addEventListener("toolresult", (result) => {
+  show(result);
+  // A view may be opened long after its call.
+  void call("read_list");
+});
 await connect(app);

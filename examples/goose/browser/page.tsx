@@ -88,7 +88,7 @@ function Conversation(): ReactElement {
           </button>
         ))}
         <label className="route">
-          The app's requests go
+          App calls
           <select value={route} onChange={({ target }) => setRoute(target.value)}>
             <option value="acp">over ACP</option>
             <option value="relay">through the relay</option>

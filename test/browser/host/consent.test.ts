@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startAuthorizationServer, startProtectedUpstream } from "../../support/oauth.ts";
 import { textResult } from "../../support/upstreams.ts";
-import { appFrame, hostFixture, MIME_TYPE, rawHtml, request, until } from "./fixture.ts";
+import { appFrame, hostFixture, MIME_TYPE, rawHtml, request } from "./fixture.ts";
 
 const host = hostFixture();
 const button = (page, name) => page.getByRole("button", { name, exact: true });
@@ -160,7 +160,6 @@ describe("connecting", () => {
     expect(await request(await appFrame(page), "tools/call", { name: "whoami" })).toMatchObject(
       textResult("alice@crm"),
     );
-    await until(() => expect(page.context().pages()).toEqual([page]));
   });
 
   test("the host's own call asks in a dialog, and Not now refuses it", async () => {

@@ -8,7 +8,7 @@ import { startMock, tool } from "../../support/upstreams.ts";
 export const MIME_TYPE = "text/html;profile=mcp-app";
 export const until = (check) => vi.waitFor(check, { timeout: 20_000, interval: 25 });
 
-const script = (name) => bundle(fileURLToPath(new URL(`./pages/${name}.ts`, import.meta.url)));
+export const script = (name) => bundle(fileURLToPath(new URL(`./pages/${name}.ts`, import.meta.url)));
 const [hostScript, rawApp, sdkApp] = await Promise.all(["host", "raw-app", "sdk-app"].map(script));
 
 export const rawHtml = (head = "") => `<!doctype html>${head}<body><script type="module">${rawApp}</script>`;

@@ -109,6 +109,10 @@ describe("a view that cannot load", () => {
     expect(pinned).toMatchObject({ code: "refused", message: expect.stringContaining("has changed") });
     expect(unnamed.message).toContain("either upstream and resourceUri, or app and html");
 
+    expect((await page.evaluate(() => show("sdk", { size: { minHeight: 3000 } }))).message).toContain(
+      "no minimum above",
+    );
+
     const mute = await page.evaluate(async () => {
       // Only the last step may time out, however slow the machine is.
       const { setTimeout } = window;
@@ -188,6 +192,27 @@ test("prepare loads the frames while the resource is being read, and runs nothin
   await page.evaluate((toolResult) => prepared.mount({ toolResult }).ready, result);
   expect((await appFrame(page)).parentFrame()).toBe(loader);
   expect(host.mock.calls("resources/read")).toHaveLength(1);
+});
+
+test("of many views, those on screen load first, and ones that stall do not block the rest", async () => {
+  host.resources.mute = { text: "<p>Never shakes hands" };
+  const page = await host.open();
+  const order = await page.evaluate(async () => {
+    Object.defineProperty(navigator, "hardwareConcurrency", { value: 2 });
+    const slots = [0, 1, 2, 3].map(() => container.appendChild(document.createElement("section")));
+    for (const slot of slots) slot.style.height = "1000px";
+    slots[3].scrollIntoView();
+    const order = [];
+    const views = slots.map((slot, n) =>
+      sallyport.mount(slot, {
+        ...source(n < 2 ? "raw" : "mute"),
+        onStatus: ({ step }) => step === "sandbox" && order.push(n),
+      }),
+    );
+    await Promise.all([views[0].ready, views[1].ready]);
+    return order;
+  });
+  expect(order.slice(0, 2).sort()).toEqual([2, 3]);
 });
 
 test("disposing at any step leaves no frame, listener or timer, and a second mount makes one call", async () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { textResult } from "../../support/upstreams.ts";
-import { appFrame, appFrames, hostFixture, rawHtml, received, request, until } from "./fixture.ts";
+import { appFrame, appFrames, hostFixture, rawHtml, received, request, script, until } from "./fixture.ts";
 
 const host = hostFixture();
 const result = textResult("Three orders are late.");
@@ -45,7 +45,8 @@ describe("the tool call", () => {
     await page.evaluate(async (toolResult) => {
       await view.ready;
       view.update({ toolInputPartial: { city: "Lis" } });
-      view.update({ toolInput: { city: "Lisbon" } });
+      // As a reactive framework holds it.
+      view.update({ toolInput: new Proxy({ city: "Lisbon" }, {}) });
       view.update({ toolInputPartial: { city: "late" } });
       view.update({ toolCancelled: { reason: "Stopped" } });
       view.update({ toolResult });
@@ -353,7 +354,7 @@ describe("adapters", () => {
   test("React: StrictMode and a theme set in the same tick give one view with the latest theme", async () => {
     host.resources.raw = { text: rawHtml("<script>holdsBack = true</script>") };
     const page = await host.open();
-    await page.evaluate(() => renderChat());
+    await page.addScriptTag({ type: "module", content: await script("chat") });
     const app = await appFrame(page);
     expect(await app.evaluate(() => handshake.hostContext.theme)).toBe("dark");
     await page.evaluate(() => setLocale("de"));
@@ -386,7 +387,11 @@ describe("adapters", () => {
       ["tool-input", { arguments: { n: 1 } }],
       ["tool-result", result],
     ]);
-    expect((await page.locator("iframe").boundingBox()).width).toBe(800);
+    const box = () => page.locator("iframe").boundingBox();
+    await page.evaluate(() => void Object.assign(element, { hostContext: { containerDimensions: { height: 120 } } }));
+    expect(await box()).toMatchObject({ width: 800, height: 120 });
+    await page.evaluate(() => void Object.assign(element, { hostContext: {} }));
+    expect(await box()).toMatchObject({ width: 800, height: 300 });
 
     await page.evaluate(() => void Object.assign(element, { toolCallId: "2", toolInput: { n: 2 }, toolResult: null }));
     await states("ready", "ready");

@@ -1,10 +1,6 @@
 // A host page on the built library. Tests drive it through these globals.
-import { createElement, StrictMode, useLayoutEffect, useState } from "react";
-import { flushSync } from "react-dom";
-import { createRoot } from "react-dom/client";
 import "../../../../dist/lib/element.js";
 import * as sallyport from "../../../../dist/lib/host.js";
-import { McpAppView } from "../../../../dist/lib/react.js";
 
 const query = new URLSearchParams(location.search);
 const gateway = { url: query.get("gateway"), tenant: query.get("tenant") };
@@ -23,18 +19,4 @@ function show(name, options = {}) {
   );
 }
 
-/** Sets the theme in the tick in which it mounts, and names its state handler after the locale. */
-function Chat() {
-  const [theme, setTheme] = useState("light");
-  const [locale, setLocale] = useState("en");
-  useLayoutEffect(() => setTheme("dark"), []);
-  window.setLocale = (next) => flushSync(() => setLocale(next));
-  return createElement(McpAppView, { ...source("raw"), hostContext: { theme, locale }, onViewState: record(locale) });
-}
-
-function renderChat() {
-  window.root = createRoot(container);
-  window.root.render(createElement(StrictMode, null, createElement(Chat)));
-}
-
-Object.assign(window, { sallyport, gateway, backend, container, events, record, source, show, renderChat });
+Object.assign(window, { sallyport, gateway, backend, container, events, record, source, show });
