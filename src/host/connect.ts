@@ -35,7 +35,7 @@ export async function connectUpstream({ url, token, isConnected, signal }: Conne
       if (signal?.aborted) break;
       // A sign-in page with Cross-Origin-Opener-Policy makes an open popup look closed, so wait for the user's return too.
       const abandoned = popup.closed && document.hasFocus();
-      // One failed poll must not close the window in which the user is typing.
+      // One failed poll must not end the wait for a user who is still typing.
       if (await isConnected().catch(() => false)) return true;
       if (abandoned) break;
     }

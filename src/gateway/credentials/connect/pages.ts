@@ -34,7 +34,7 @@ export function startPage(c: Context, tenant: string, upstream: string, issuers:
 }
 
 export function connectedPage(c: Context, upstream: string): Promise<Response> {
-  return page(c, 200, `${upstream} is connected`, html`<p>You can close this window.</p>`);
+  return page(c, 200, `${upstream} is connected`, html`<p id="connected">You can close this window.</p>`, script);
 }
 
 export function failurePage(c: Context, { status, message, advice }: ConnectFailure): Promise<Response> {
