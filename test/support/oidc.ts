@@ -5,8 +5,7 @@ import Provider from "oidc-provider";
 import { listen } from "./upstreams.ts";
 
 export async function startOidcProvider() {
-  let handle;
-  const { origin: issuer, stop } = await listen((request, response) => handle(request, response));
+  const { origin: issuer, server, stop } = await listen();
   const { privateKey, publicKey } = await generateKeyPair("RS256", { extractable: true });
   const provider = new Provider(issuer, {
     jwks: { keys: [await exportJWK(privateKey)] },
@@ -23,7 +22,7 @@ export async function startOidcProvider() {
       },
     },
   });
-  handle = provider.callback();
+  server.on("request", provider.callback());
 
   return {
     issuer,

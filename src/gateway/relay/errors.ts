@@ -26,7 +26,9 @@ export class RelayError {
 
 export function refusal(denial: Denial, status = 200, code: number = CODE.refused): RelayError {
   const { reason, message } = wireReason(denial.reason);
-  const error = new RelayError(status, code, reason, message, denial.data);
+  // A stock client shows the message alone, so the Connect link goes there too.
+  const text = denial.data?.url ? `${message} Open ${denial.data.url}` : message;
+  const error = new RelayError(status, code, reason, text, denial.data);
   error.denial = denial;
   return error;
 }

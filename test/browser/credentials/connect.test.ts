@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { bundle, launchBrowser, servePages } from "../../support/browser.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { connectLink, startProtectedUpstream } from "../../support/oauth.ts";
@@ -19,29 +19,20 @@ const PAGE = `<!doctype html><button>Connect</button><output></output>
   document.forms[0].token.value = token;
 </script>`;
 
-let gateway;
-let crmLogin;
-let staffLogin;
-let upstream;
-let host;
-let browser;
-let tenant;
-
-beforeAll(async () => {
-  [gateway, crmLogin, staffLogin, browser] = await Promise.all([
-    startGateway(),
-    startOidcProvider(),
-    startOidcProvider(),
-    launchBrowser(),
-  ]);
-  upstream = await startProtectedUpstream(crmLogin);
-  host = await servePages({ "/": PAGE, "/connect.js": await bundle("src/host/connect.ts") });
-  tenant = await gateway.createTenant("acme");
-  await tenant.publish({
-    hostOrigins: [originOf("chat")],
-    issuers: [staffLogin.entry],
-    upstreams: { crm: upstream.entry({ auth: { type: "oauth" } }) },
-  });
+const [gateway, crmLogin, staffLogin, browser] = await Promise.all([
+  startGateway(),
+  startOidcProvider(),
+  startOidcProvider(),
+  launchBrowser(),
+]);
+const upstream = await startProtectedUpstream(crmLogin);
+const host = await servePages({ "/": PAGE, "/connect.js": await bundle("src/host/connect.ts") });
+const originOf = (name) => `http://${name}.localhost:${host.port}`;
+const tenant = await gateway.createTenant("acme");
+await tenant.publish({
+  hostOrigins: [originOf("chat")],
+  issuers: [staffLogin.entry],
+  upstreams: { crm: upstream.entry({ auth: { type: "oauth" } }) },
 });
 afterAll(() =>
   Promise.all([
@@ -51,7 +42,6 @@ afterAll(() =>
   ]),
 );
 
-const originOf = (name) => `http://${name}.localhost:${host.port}`;
 const newPerson = async () => (await browser.newContext()).newPage();
 
 async function whoami(token) {

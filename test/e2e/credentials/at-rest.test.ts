@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { startGateway } from "../../support/gateway.ts";
 import { connectUser, sendJson, startAuthorizationServer, startProtectedUpstream } from "../../support/oauth.ts";
 import { rawClient } from "../../support/raw-client.ts";
@@ -13,11 +13,6 @@ const newSecret = () => randomBytes(32).toString("hex");
 const FIRST_SECRET = newSecret();
 const NAMES = ["bearer", "header", "service", "registered", "dynamic", "identity"];
 
-let gateway;
-let server;
-let open;
-let guarded;
-let tenant;
 const answers = [];
 
 function noted(answer) {
@@ -32,26 +27,24 @@ async function callAll() {
   return Promise.all(NAMES.map(async (name) => noted(await call(name)).error?.data.reason ?? "ok"));
 }
 
-beforeAll(async () => {
-  gateway = await startGateway({ env: { SALLYPORT_GATEWAY_SECRET: FIRST_SECRET } });
-  server = await startAuthorizationServer({ prefix: MARKER, clients: new Map([["acme", `${MARKER}-stored`]]) });
-  guarded = await startProtectedUpstream(server);
-  open = await startMock({ kind: "modern", tools: guarded.tools });
-  tenant = await gateway.createTenant();
-  const client = { clientId: "acme", secret: "key" };
-  await tenant.publish({
-    upstreams: {
-      bearer: open.entry({ auth: { type: "bearer", secret: "key" } }),
-      header: open.entry({ auth: { type: "header", name: "X-Api-Key", secret: "key" } }),
-      service: guarded.entry({ auth: { type: "client_credentials", tokenUrl: server.tokenUrl, ...client } }),
-      registered: guarded.entry({ auth: { type: "oauth", issuer: server.issuer, ...client } }),
-      dynamic: guarded.entry({ auth: { type: "oauth" } }),
-      identity: open.entry({ auth: { type: "identity" } }),
-    },
-  });
-  noted(await tenant.api("PUT", "/secrets/key", { body: { value: `${MARKER}-stored` } }));
-  for (const name of ["registered", "dynamic"]) noted(await connectUser(tenant, name, await tenant.token()));
+const gateway = await startGateway({ env: { SALLYPORT_GATEWAY_SECRET: FIRST_SECRET } });
+const server = await startAuthorizationServer({ prefix: MARKER, clients: new Map([["acme", `${MARKER}-stored`]]) });
+const guarded = await startProtectedUpstream(server);
+const open = await startMock({ kind: "modern", tools: guarded.tools });
+const tenant = await gateway.createTenant();
+const client = { clientId: "acme", secret: "key" };
+await tenant.publish({
+  upstreams: {
+    bearer: open.entry({ auth: { type: "bearer", secret: "key" } }),
+    header: open.entry({ auth: { type: "header", name: "X-Api-Key", secret: "key" } }),
+    service: guarded.entry({ auth: { type: "client_credentials", tokenUrl: server.tokenUrl, ...client } }),
+    registered: guarded.entry({ auth: { type: "oauth", issuer: server.issuer, ...client } }),
+    dynamic: guarded.entry({ auth: { type: "oauth" } }),
+    identity: open.entry({ auth: { type: "identity" } }),
+  },
 });
+noted(await tenant.api("PUT", "/secrets/key", { body: { value: `${MARKER}-stored` } }));
+for (const name of ["registered", "dynamic"]) noted(await connectUser(tenant, name, await tenant.token()));
 afterAll(() => Promise.all([gateway, server, open, guarded].map((started) => started.stop())));
 
 test("secrets, grants, clients and the identity key survive a rotation of the gateway secret", async () => {

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { generatePolicyKey, signPolicy } from "../../../src/policy/signing.ts";
 import { fetchHost, startGateway } from "../../support/gateway.ts";
 import { grantAs, newVisitor, startAuthorizationServer, startProtectedUpstream } from "../../support/oauth.ts";
@@ -6,15 +6,9 @@ import { grantAs, newVisitor, startAuthorizationServer, startProtectedUpstream }
 // A gateway behind a proxy that ends TLS. Its name is under .localhost, and requests reach it over plain loopback.
 const PUBLIC = "https://gateway.localhost";
 
-let gateway;
-let server;
-let upstream;
-
-beforeAll(async () => {
-  gateway = await startGateway({ args: ["--gateway-url", PUBLIC, "--sandbox-url", "https://sandbox.localhost"] });
-  server = await startAuthorizationServer({ metadata: { client_id_metadata_document_supported: true } });
-  upstream = await startProtectedUpstream(server);
-});
+const gateway = await startGateway({ args: ["--gateway-url", PUBLIC, "--sandbox-url", "https://sandbox.localhost"] });
+const server = await startAuthorizationServer({ metadata: { client_id_metadata_document_supported: true } });
+const upstream = await startProtectedUpstream(server);
 afterAll(() => Promise.all([gateway, server, upstream].map((started) => started.stop())));
 
 const behindProxy = (url) => url.replace(PUBLIC, `http://gateway.localhost:${gateway.port}`);

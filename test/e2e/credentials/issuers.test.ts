@@ -1,6 +1,6 @@
 import { Client, StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
 import { decodeJwt, exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, describe, expect, test } from "vitest";
 import { startGateway } from "../../support/gateway.ts";
 import { newVisitor, sendJson } from "../../support/oauth.ts";
 import { startOidcProvider } from "../../support/oidc.ts";
@@ -10,16 +10,12 @@ import { listen, startMock, textResult } from "../../support/upstreams.ts";
 const PATIENCE = { timeout: 30_000, interval: 250 };
 const now = () => Math.floor(Date.now() / 1000);
 
-let gateway;
-let upstream;
 const servers = [];
 
-beforeAll(async () => {
-  gateway = await startGateway();
-  const identify = ({ headers }) => textResult(JSON.stringify(decodeJwt(headers.authorization.split(" ")[1])));
-  upstream = await startMock({ kind: "modern", on: { "tools/call": identify } });
-  servers.push(gateway, upstream);
-});
+const gateway = await startGateway();
+const identify = ({ headers }) => textResult(JSON.stringify(decodeJwt(headers.authorization.split(" ")[1])));
+const upstream = await startMock({ kind: "modern", on: { "tools/call": identify } });
+servers.push(gateway, upstream);
 afterAll(() => Promise.all(servers.map((server) => server.stop())));
 
 async function newKey(kid, alg = "ES256") {

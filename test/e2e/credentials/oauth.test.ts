@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { startGateway } from "../../support/gateway.ts";
 import {
   beginConnecting,
@@ -12,18 +12,14 @@ import {
   startProtectedUpstream,
 } from "../../support/oauth.ts";
 import { rawClient } from "../../support/raw-client.ts";
+import { stoppedAfterAll } from "./servers.ts";
 
 const HOST = "https://chat.acme.example";
 const PATIENCE = { timeout: 30_000, interval: 100 };
 
-let gateway;
-const servers = [];
-const started = async (starting) => servers[servers.push(await starting) - 1];
+const started = stoppedAfterAll();
 
-beforeAll(async () => {
-  gateway = await started(startGateway());
-});
-afterAll(() => Promise.all(servers.map((server) => server.stop())));
+const gateway = await started(startGateway());
 
 async function setUp({ auth = () => ({}), resourceMetadata = {}, ...options } = {}) {
   const server = await started(startAuthorizationServer(options));
@@ -59,7 +55,10 @@ describe.concurrent("connecting", () => {
   test("is asked for with a link, and gives each user their own grant", async () => {
     const { server, upstream, tenant, alice, bob, call, whoami, connect, connection } = await setUp();
     const url = connectLink(tenant, "crm");
-    expect((await call(alice)).error.data).toMatchObject({ reason: "authorization_required", url });
+    expect((await call(alice)).error).toMatchObject({
+      message: expect.stringContaining(url),
+      data: { reason: "authorization_required", url },
+    });
     expect((await connection("GET", alice)).body).toEqual({ connected: false, url });
 
     await connect(alice, "alice@crm");

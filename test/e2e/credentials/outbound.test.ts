@@ -1,30 +1,25 @@
-import { afterAll, beforeAll, beforeEach, expect, test, vi } from "vitest";
+import { afterAll, beforeEach, expect, test, vi } from "vitest";
 import { guardedFetch } from "../../../src/gateway/outbound.ts";
 import { listen } from "../../support/upstreams.ts";
 
 // Both servers are on loopback. The second stands for the gateway itself, which the guard forbids.
-let server;
-let forbidden;
-let deployment;
-let arrivals;
+let arrivals = [];
 
-beforeAll(async () => {
-  forbidden = await listen((_request, response) => response.end(arrivals.push("forbidden") && "reached"));
-  server = await listen((request, response) => {
-    const { pathname, searchParams } = new URL(request.url, server.origin);
-    arrivals.push(pathname);
-    if (pathname === "/redirect")
-      return response.writeHead(307, { location: searchParams.get("to") ?? request.url }).end();
-    if (pathname === "/stall") return response.write("{");
-    if (pathname === "/reset") return response.destroy();
-    response.end("x".repeat(Number(searchParams.get("bytes") ?? 1)));
-  });
-  deployment = {
-    gatewayUrl: new URL(forbidden.origin),
-    sandboxUrl: new URL("http://sandbox.localhost"),
-    allowPrivateUpstreams: true,
-  };
+const forbidden = await listen((_request, response) => response.end(arrivals.push("forbidden") && "reached"));
+const server = await listen((request, response) => {
+  const { pathname, searchParams } = new URL(request.url, server.origin);
+  arrivals.push(pathname);
+  if (pathname === "/redirect")
+    return response.writeHead(307, { location: searchParams.get("to") ?? request.url }).end();
+  if (pathname === "/stall") return response.write("{");
+  if (pathname === "/reset") return response.destroy();
+  response.end("x".repeat(Number(searchParams.get("bytes") ?? 1)));
 });
+const deployment = {
+  gatewayUrl: new URL(forbidden.origin),
+  sandboxUrl: new URL("http://sandbox.localhost"),
+  allowPrivateUpstreams: true,
+};
 afterAll(() => Promise.all([server.stop(), forbidden.stop()]));
 beforeEach(() => {
   arrivals = [];

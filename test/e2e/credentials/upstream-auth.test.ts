@@ -1,18 +1,14 @@
 import { createRemoteJWKSet, jwtVerify } from "jose";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { startGateway } from "../../support/gateway.ts";
 import { sendJson, startAuthorizationServer, startProtectedUpstream } from "../../support/oauth.ts";
 import { rawClient } from "../../support/raw-client.ts";
 import { startMock } from "../../support/upstreams.ts";
+import { stoppedAfterAll } from "./servers.ts";
 
-let gateway;
-const servers = [];
-const started = async (starting) => servers[servers.push(await starting) - 1];
+const started = stoppedAfterAll();
 
-beforeAll(async () => {
-  gateway = await started(startGateway());
-});
-afterAll(() => Promise.all(servers.map((server) => server.stop())));
+const gateway = await started(startGateway());
 
 async function tenantWith(upstream, auth, id = undefined) {
   const tenant = await gateway.createTenant(id);
