@@ -8,6 +8,8 @@ import { urlFault } from "./url-guard.ts";
 export type ParsedPolicy = { ok: true; policy: Policy } | { ok: false; faults: Fault[] };
 
 const MAX_DEPTH = 16;
+const MAX_VALUES = 50_000;
+const MAX_FAULTS = 1000;
 
 /**
  * Validates a policy and fills in its defaults. The checks beyond its shape read the raw input,
@@ -34,18 +36,25 @@ function firstPerPath(faults: Fault[]): Fault[] {
   for (const fault of faults) {
     const key = JSON.stringify(fault.path);
     if (!byPath.has(key)) byPath.set(key, fault);
+    if (byPath.size === MAX_FAULTS)
+      return [...byPath.values(), { path: [], message: `Only the first ${MAX_FAULTS} faults are listed` }];
   }
   return [...byPath.values()];
 }
 
 function sizeFault(input: unknown): string | undefined {
   if (nestsDeeperThan(MAX_DEPTH, input)) return `A policy nests at most ${MAX_DEPTH} levels deep`;
+  if (countValues(input) > MAX_VALUES) return `A policy holds at most ${MAX_VALUES} values`;
   const bytes = new TextEncoder().encode(JSON.stringify(input)).length;
   return bytes > MAX_POLICY_BYTES ? `A policy has at most ${MAX_POLICY_BYTES / 1024} KiB` : undefined;
 }
 
 function nestsDeeperThan(depth: number, value: unknown): boolean {
   return depth < 0 || children(value).some(([, child]) => nestsDeeperThan(depth - 1, child));
+}
+
+function countValues(value: unknown): number {
+  return children(value).reduce((count, [, child]) => count + countValues(child), 1);
 }
 
 /** zod skips this key in silence, which would turn a rule that denies into no rule at all. */

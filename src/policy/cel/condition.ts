@@ -1,10 +1,10 @@
-import { type ASTNode, Environment, EvaluationError, type ParseResult } from "@marcbachmann/cel-js";
+import { Environment, EvaluationError, type ParseResult } from "@marcbachmann/cel-js";
 import { LRUCache } from "lru-cache";
 import { suggestion } from "../faults.ts";
 import type { ToolAnnotations } from "../tool-facts.ts";
 import { Meter, registerMeter } from "./meter.ts";
 import { meteredSource } from "./metered-source.ts";
-import { compiledPattern } from "./regex.ts";
+import { patternChecker } from "./regex.ts";
 
 export interface ConditionVariables {
   args: unknown;
@@ -21,9 +21,6 @@ export interface ConditionError {
 }
 
 const VARIABLES = ["args", "user", "actor", "app", "tool"];
-const MAX_PATTERN_LENGTH = 256;
-const MAX_PATTERN_INSTRUCTIONS = 2_000;
-const MAX_POLICY_INSTRUCTIONS = 50_000;
 const MAX_WEAR = 20_000;
 
 function createEnvironment(limits: { maxDepth: number; maxAstNodes: number }): Environment {
@@ -48,11 +45,12 @@ class Engine {
   readonly #plain = plainEnvironment();
   readonly #metered = registerMeter(createEnvironment({ maxDepth: 2_500, maxAstNodes: 10_000 }), () => this.meter);
   readonly programs = new LRUCache<string, ParseResult>({
-    maxSize: 500_000,
+    // About 100 bytes of syntax tree for each character.
+    maxSize: 200_000,
     sizeCalculation: (program) => program.ast.input.length,
     memoMethod: (source) => {
       this.wear += source.split(/[[{]|\.map/).length;
-      return this.#metered.parse(meteredSource(this.#plain.parse(source).ast, () => {}));
+      return this.#metered.parse(meteredSource(this.#plain.parse(source).ast));
     },
   });
 }
@@ -99,23 +97,7 @@ function celValue(value: unknown): unknown {
 /** Returns a function that says what is wrong with a condition. Use one per policy: its patterns share a budget. */
 export function conditionChecker(): (source: string) => string | undefined {
   let environment: Environment | undefined;
-  const patterns = new Set<string>();
-  let instructions = 0;
-
-  function checkPattern({ op, args: pattern }: ASTNode): void {
-    if (op !== "value" || typeof pattern !== "string")
-      throw new Error("The pattern of matches() must be a string literal");
-    if (patterns.has(pattern)) return;
-    if (pattern.length > MAX_PATTERN_LENGTH) throw new Error(`A pattern has at most ${MAX_PATTERN_LENGTH} characters`);
-    if (instructions > MAX_POLICY_INSTRUCTIONS) {
-      throw new Error(`A policy's patterns compile to at most ${MAX_POLICY_INSTRUCTIONS} instructions in all`);
-    }
-    const size = compiledPattern(pattern).programSize();
-    instructions += size;
-    if (size > MAX_PATTERN_INSTRUCTIONS)
-      throw new Error(`A pattern compiles to at most ${MAX_PATTERN_INSTRUCTIONS} instructions`);
-    patterns.add(pattern);
-  }
+  const checkPattern = patternChecker();
 
   return (source) => {
     try {

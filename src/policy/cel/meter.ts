@@ -1,8 +1,7 @@
 import type { ASTNode, Environment } from "@marcbachmann/cel-js";
-import { MAX_STEPS, price } from "./prices.ts";
+import { contentsOf, MAX_STEPS, price } from "./prices.ts";
 import { matches } from "./regex.ts";
 
-/** Made once: after the budget is spent, each remaining element of a loop throws it again. */
 const TOO_COSTLY = new Error("too costly");
 
 /** Counts the steps of one call's conditions. */
@@ -24,13 +23,18 @@ export class Meter {
     this.#lastError = error;
   }
 
+  /** The library is about to work out this value's type. */
+  noteTyping(value: unknown): void {
+    const depth = leadingDepth(value);
+    if (depth > 2) this.nesting += depth;
+    this.spend(1 + 4 * depth ** 2);
+  }
+
   /** Pays for the current operation once its last operand is known, which is just before it runs. */
   noteOperand(position: number, value: unknown): void {
     const { operation } = this;
     operation.operands[position] = value;
-    const depth = leadingDepth(value);
-    if (depth > 2) this.nesting += depth;
-    this.spend(1 + 4 * depth ** 2);
+    this.noteTyping(value);
     if (--operation.missing === 0) this.spend(price(operation.name, operation.operands, this.remaining));
   }
 }
@@ -38,7 +42,7 @@ export class Meter {
 /** The library types a list or map by its first element, all the way down. */
 function leadingDepth(value: unknown): number {
   if (typeof value !== "object" || value === null || value instanceof Uint8Array) return 0;
-  const [first] = Array.isArray(value) || value instanceof Map ? value.values() : Object.values(value);
+  const [first] = value instanceof Map ? value.values() : contentsOf(value);
   return 1 + leadingDepth(first);
 }
 
@@ -67,7 +71,7 @@ export function registerMeter(environment: Environment, currentMeter: () => Mete
     });
   }
 
-  macro("_step(ast): dyn", (inner) => (evaluator, context) => {
+  function step(inner: ASTNode, evaluator: Evaluator, context: unknown): unknown {
     const meter = currentMeter();
     meter.spend(1);
     try {
@@ -76,6 +80,20 @@ export function registerMeter(environment: Environment, currentMeter: () => Mete
       meter.noteError(error, inner.input.length);
       throw error;
     }
+  }
+
+  macro("_step(ast): dyn", (inner) => (evaluator, context) => step(inner, evaluator, context));
+
+  // For what must be a boolean. A loop would go on after the budget's error, so it gets the value that ends it.
+  macro("_test(ast, ast): dyn", (inner, decisive) => (evaluator, context) => {
+    const meter = currentMeter();
+    if (meter.remaining < 0) return decisive;
+    const value = step(inner, evaluator, context);
+    if (typeof value !== "boolean") {
+      meter.noteError(Symbol(), inner.input.length);
+      meter.noteTyping(value);
+    }
+    return value;
   });
 
   macro("_op(ast, ast, ast): dyn", (inner, name, arity) => (evaluator, context) => {

@@ -1,3 +1,4 @@
+import { Optional } from "@marcbachmann/cel-js";
 import { compiledPattern } from "./regex.ts";
 
 /** The steps that all the conditions of one call may take together. A step is about one node of an expression. */
@@ -13,12 +14,17 @@ const length = (value: unknown): number =>
 
 const textSteps = (value: unknown): number => (Array.isArray(value) ? 0 : length(value) / CHARACTERS_PER_STEP);
 
+/** The elements of a list, the entries of a map, or what an optional holds. A map literal is a plain object. */
+export function contentsOf(value: object): Iterable<unknown> {
+  if (value instanceof Optional) return value.hasValue() ? [value.value()] : [];
+  return Array.isArray(value) || value instanceof Map ? value : Object.entries(value);
+}
+
 /** The steps to visit all of a value. Counting stops once they are unaffordable. */
 function weight(value: unknown, affordable: number): number {
   if (typeof value !== "object" || value === null || value instanceof Uint8Array) return 1 + textSteps(value);
   let steps = 4;
-  const children = Array.isArray(value) || value instanceof Map ? value : Object.entries(value);
-  for (const child of children) {
+  for (const child of contentsOf(value)) {
     if (steps > affordable) break;
     steps += weight(child, affordable - steps);
   }
@@ -33,6 +39,12 @@ const shallow: Price = ([value]) => (value instanceof Map ? value.size : isConta
 
 const search: Price = ([text, part]) => (length(text) * (1 + length(part) / 8)) / CHARACTERS_PER_STEP;
 
+/** A comparison with a single value, such as null, ends without a look inside the other side. */
+const equality: Price = (operands, affordable) => {
+  const single = operands.findIndex((value) => typeof value !== "object" || value === null);
+  return single < 0 ? linear(operands, affordable) : textSteps(operands[single]);
+};
+
 const isContainer = (value: unknown): boolean => Array.isArray(value) || value instanceof Map;
 
 const PRICES = new Map<string, Price>([
@@ -41,11 +53,13 @@ const PRICES = new Map<string, Price>([
     "loop",
     ([range], affordable) => length(range) + (isContainer(range) ? shallow([range], 0) : weight(range, affordable)),
   ],
-  ["size", ([value], affordable) => (isContainer(value) ? 0 : weight(value, affordable) / 2)],
+  ["size", ([value], affordable) => (isContainer(value) ? 0 : 2 * weight(value, affordable))],
   [
     "in",
     ([item, range], affordable) => weight(item, affordable) + (range instanceof Map ? 0 : weight(range, affordable)),
   ],
+  ["==", equality],
+  ["!=", equality],
   ["startsWith", ([, part]) => textSteps(part)],
   ["endsWith", ([, part]) => textSteps(part)],
   ["contains", search],
@@ -53,7 +67,6 @@ const PRICES = new Map<string, Price>([
   ["lastIndexOf", search],
   ["split", (operands, affordable) => length(operands[0]) + search(operands, affordable)],
   ["join", ([list, separator], affordable) => weight(list, affordable) + length(list) * textSteps(separator)],
-  ["json", ([bytes]) => 4 * length(bytes)],
   ["hex", ([bytes]) => length(bytes)],
   ["matches", ([text, pattern]) => 20 + (length(text) * compiledPattern(pattern as string).programSize()) / 2],
   // The library reads durations with a regular expression that backtracks.
