@@ -1,4 +1,5 @@
 import { serveSandbox } from "../sandbox-origin/routes.ts";
+import { storedIfStopping } from "./gateway/audit/running.ts";
 import { type Config, isWithin, readConfig } from "./gateway/config.ts";
 import type { Gateway } from "./gateway/context.ts";
 import type { Env } from "./gateway/env.ts";
@@ -43,7 +44,7 @@ function route(request: Request, gateway: Gateway): Response | Promise<Response>
   if (hostname !== gatewayUrl.hostname && !(hostname === "127.0.0.1" && gatewayUrl.hostname === "localhost")) {
     return problem("unknown_host", "The Host header names neither the gateway nor the sandbox domain.");
   }
-  if (pathname.startsWith("/mcp/")) return relay(request, gateway);
+  if (pathname.startsWith("/mcp/")) return storedIfStopping(gateway, relay(request, gateway));
   if (/^\/console(\/|$)/.test(pathname)) {
     return import("./gateway/console.ts").then(({ serveConsole }) => serveConsole(request, gateway.config));
   }

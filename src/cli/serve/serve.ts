@@ -70,7 +70,7 @@ export async function serve(options: ServeOptions): Promise<void> {
 
   const exit = await Promise.race([stopRequested, workerd.exited]);
   if (exit !== undefined) throw new Failure("unavailable", `workerd ended unexpectedly (${exit}).`);
-  await drain(workerd, options.drainSeconds, async () => (await ask("POST", "/v1/flush")).resume());
+  await drain(workerd, options.drainSeconds, async () => (await ask("POST", "/v1/flush?stopping=true")).resume());
 }
 
 function readSecrets(dataDir: string): Record<string, string> {

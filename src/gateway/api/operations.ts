@@ -1,5 +1,6 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import { flushAudit } from "../audit/record.ts";
+import { prepareToStop } from "../audit/running.ts";
 import { guard } from "./guard.ts";
 import { createRouter, jsonAnswer, problems } from "./router.ts";
 
@@ -32,10 +33,18 @@ operations.openapi(
     operationId: "flushAudit",
     summary: "Wait until this isolate's audit events have reached the trail",
     ...guard(["operator"]),
+    request: {
+      query: z.object({
+        stopping: z
+          .enum(["true"])
+          .optional()
+          .describe("Also store running calls now, and each later one before its answer."),
+      }),
+    },
     responses: { 204: { description: "They have." }, ...problems() },
   }),
   async (c) => {
-    await flushAudit(c.env);
+    await (c.req.valid("query").stopping ? prepareToStop(c.env) : flushAudit(c.env));
     return c.body(null, 204);
   },
 );

@@ -7,6 +7,8 @@ import { MAX_BATCH_AGE_MS, newBatchId } from "./receipts.ts";
 import { auditObject, inboxName, inboxObject } from "./stubs.ts";
 
 const BATCH_DELAY_MS = 750;
+/** A burst of this size does not wait for the delay, or it might outgrow what an isolate may hold. */
+const BURST_CHARACTERS = 2 ** 20;
 /** All rounds fit in the 30 s that `waitUntil` grants. What is left goes with the next event's batch. */
 const RETRY_DELAYS_MS = [1_000, 3_000, 9_000];
 /** A timer that has not fired by now went down with its request. */
@@ -32,6 +34,7 @@ const pending = new Map<string, string[]>();
 /** Batches stay here until acknowledged, so that any request can send them again. */
 const unacknowledged = new Set<Batch>();
 const held = { total: 0, byTenant: new Map<string, number>() };
+let pendingCharacters = 0;
 let dropped = 0;
 let timerSetAt = 0;
 
@@ -40,10 +43,12 @@ export function enqueue(gateway: Gateway, objectId: string, line: string): void 
     dropped++;
   } else {
     hold(objectId, line.length + 1);
+    pendingCharacters += line.length;
     const lines = pending.get(objectId);
     if (lines) lines.push(line);
     else pending.set(objectId, [line]);
   }
+  if (pendingCharacters > BURST_CHARACTERS) gateway.ctx.waitUntil(sendPending(gateway.env));
   const now = Date.now();
   if (now - timerSetAt < ABANDONED_AFTER_MS) return;
   timerSetAt = now;
@@ -75,6 +80,10 @@ export async function commit(env: Env, objectId: string, line: string): Promise<
 async function sendSoon(env: Env): Promise<void> {
   await scheduler.wait(BATCH_DELAY_MS);
   timerSetAt = 0;
+  await sendPending(env);
+}
+
+async function sendPending(env: Env): Promise<void> {
   packPending();
   for (const delay of RETRY_DELAYS_MS) {
     if (await sendIdle(env)) return;
@@ -123,6 +132,7 @@ function packPending(): void {
     else shared.set(inboxName(objectId), addBatch(false, parcel));
   }
   pending.clear();
+  pendingCharacters = 0;
   if (dropped > 0) logFailure("audit_events_dropped", "These events are in the log, but not in the trail", { dropped });
   dropped = 0;
 }

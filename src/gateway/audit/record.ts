@@ -4,6 +4,7 @@ import type { Env } from "../env.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { clip } from "./event.ts";
 import { commit, enqueue } from "./queue.ts";
+import { type Finish, whileRunning } from "./running.ts";
 
 export { flushAudit } from "./queue.ts";
 
@@ -36,7 +37,7 @@ function timeText(milliseconds: number): string {
 }
 
 /**
- * Logs a decision now, so that the line outlives a crash during the call. Call the result when the answer starts:
+ * Logs a decision now, so that the line outlives a crash during the call. Call the result once it is answered:
  * it queues the event for the trail, with its outcome and duration. Only its first call counts.
  */
 export function recordDecision(
@@ -45,7 +46,7 @@ export function recordDecision(
   caller: Principal,
   request: JudgedRequest,
   decision: Decision,
-): (outcome?: string | number) => void {
+): Finish {
   const decidedAt = Date.now();
   const denial = decision.allow ? undefined : decision;
   const line = JSON.stringify({
@@ -71,13 +72,10 @@ export function recordDecision(
   });
   console.log(line);
 
-  let queued = false;
-  return (outcome = denial ? "refused" : "answered") => {
-    if (queued) return;
-    queued = true;
+  return whileRunning((outcome = denial ? "refused" : "answered") => {
     const ending = `,"outcome":${JSON.stringify(outcome)},"durationMs":${Date.now() - decidedAt}}`;
     enqueue(gateway, tenant.objectId, line.slice(0, -1) + ending);
-  };
+  });
 }
 
 /** Commits a change to the trail. Await it before making the change, so that none takes effect unrecorded. */
@@ -94,6 +92,6 @@ export async function recordChange(env: Env, tenant: AuditedTenant, { kind, ...f
   const line = JSON.stringify(event, (key, value) =>
     typeof value === "string" && key !== "approvalId" ? clip(value) : value,
   );
-  console.log(line);
   await commit(env, tenant.objectId, line);
+  console.log(line);
 }

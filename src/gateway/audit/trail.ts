@@ -130,14 +130,14 @@ export class Trail {
 
   /** Adds to the open block, or else starts one, and gives its id. */
   #write(open: Block | undefined, lines: string[], events: AuditEvent[]): number {
-    // Times in this format compare as text, which is far cheaper than parsing each.
-    const times = events.map((event) => event.time);
+    // Times in this format sort as text, which is far cheaper than parsing each.
+    const times = events.map((event) => event.time).sort();
     const { id } = this.#sql
       .exec<{ id: number }>(
         "INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?) RETURNING id",
         open?.id ?? null,
-        Math.min(Date.parse(times.reduce((a, b) => (b < a ? b : a))), open?.earliest ?? Infinity),
-        Math.max(Date.parse(times.reduce((a, b) => (b > a ? b : a))), open?.latest ?? 0),
+        Math.min(Date.parse(times[0] as string), open?.earliest ?? Infinity),
+        Math.max(Date.parse(times.at(-1) as string), open?.latest ?? 0),
         (open?.size ?? 0) + events.length,
       )
       .one();
