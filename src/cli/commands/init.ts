@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { JWK } from "jose";
+import { editorSchema } from "../../policy/editor-schema.ts";
 import { normalizeOrigin } from "../../policy/origins.ts";
 import { tenantIdSchema } from "../../policy/schema.ts";
 import { generatePolicyKey, type PolicyAlgorithm } from "../../policy/signing.ts";
@@ -19,7 +20,7 @@ import {
   publicKeyOf,
 } from "../project/credentials.ts";
 import { CONFIG_FILE, type Environment, loadEnvironment } from "../project/environment.ts";
-import { editorSchema, SCHEMA_FILE, starterPolicy } from "../project/starter.ts";
+import { SCHEMA_FILE, starterPolicy } from "../project/starter.ts";
 import { report } from "../terminal.ts";
 
 interface InitOptions extends OperatorOptions {

@@ -1,4 +1,5 @@
 import { diffPolicies } from "../../policy/diff.ts";
+import { editorSchema } from "../../policy/editor-schema.ts";
 import type { Policy } from "../../policy/schema.ts";
 import { describeChanges } from "../changes.ts";
 import { EXIT } from "../failure.ts";
@@ -6,7 +7,6 @@ import { asTenant, tenantClient } from "../gateway-client.ts";
 import { type Environment, type GlobalOptions, loadEnvironment } from "../project/environment.ts";
 import { checkOffline } from "../project/policy-file.ts";
 import { readPublished } from "../project/published.ts";
-import { editorSchema } from "../project/starter.ts";
 import { count, report, table } from "../terminal.ts";
 
 export async function check(options: GlobalOptions, file: string | undefined): Promise<void> {

@@ -1,17 +1,6 @@
-import * as z from "zod";
-import { policySchema } from "../../policy/schema.ts";
 import { isYamlFile } from "../documents/document.ts";
 
 export const SCHEMA_FILE = "policy.schema.json";
-
-/** For policy files, in which the command fills in the tenant and the version. */
-export function editorSchema(): object {
-  const schema = z.toJSONSchema(policySchema.partial({ tenant: true, version: true }), {
-    io: "input",
-    target: "draft-7",
-  });
-  return { title: "Sallyport policy file", allowTrailingCommas: true, ...schema };
-}
 
 const NOTES = {
   top: "What is not listed here is denied. The command fills in the tenant and the version.",
