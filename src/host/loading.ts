@@ -70,7 +70,7 @@ export class Loading {
       const hint = this.#lastDiagnostic ? `. Last report: ${this.#lastDiagnostic.message}` : "";
       reject(new ViewError(step, "timeout", `Timed out after ${timeoutMs} ms ${DOING[step]}${hint}`));
     };
-    let deadline: number | undefined;
+    let deadline: ReturnType<typeof setTimeout> | undefined;
     this.#restartDeadline = () => {
       clearTimeout(deadline);
       if (this.#prompts === 0) deadline = setTimeout(onDeadline, timeoutMs);

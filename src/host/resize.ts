@@ -73,7 +73,7 @@ export class Resizer {
   /** Absent while the frame fills its container. */
   #width: number | undefined;
   #waiting: Size | undefined;
-  #pause: number | undefined;
+  #pause: ReturnType<typeof setTimeout> | undefined;
 
   constructor(frame: HTMLElement, container: Element, limits: Partial<SizeLimits> = {}) {
     this.#frame = frame;

@@ -13,7 +13,7 @@ let active = 0;
  */
 export function takeTurn(place: Element, done: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
-    let limit: number | undefined;
+    let limit: ReturnType<typeof setTimeout> | undefined;
     const start = (): void => {
       active++;
       limit = setTimeout(end, TURN_MS);

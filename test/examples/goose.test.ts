@@ -1,10 +1,13 @@
+import type { Browser } from "playwright-core";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { startDemo } from "../../examples/demo/demo.ts";
+import { type Demo, startDemo } from "../../examples/demo/demo.ts";
 import { goose } from "../../examples/goose/example.ts";
 import { launchBrowser } from "../support/browser.ts";
 import { eventually, openExample } from "./pages.ts";
 
-let demo, browser, current;
+let demo: Demo;
+let browser: Browser;
+let current: Awaited<ReturnType<typeof openExample>>;
 
 beforeAll(async () => {
   [demo, browser] = await Promise.all([startDemo([goose]), launchBrowser()]);

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import type { TestTenant } from "../../support/gateway.ts";
 import { startAuthorizationServer, startProtectedUpstream } from "../../support/oauth.ts";
 import { textResult } from "../../support/upstreams.ts";
 import { appFrame, hostFixture, MIME_TYPE, rawHtml, request } from "./fixture.ts";
@@ -13,7 +14,7 @@ const refusing =
   };
 
 describe("approvals", () => {
-  let tenant;
+  let tenant: TestTenant;
   beforeAll(async () => {
     tenant = await host.tenantWith({ toolRules: { refund: { approval: true } } });
   });
@@ -127,7 +128,9 @@ describe("approvals", () => {
 });
 
 describe("connecting", () => {
-  let authorization, upstream, tenant;
+  let authorization: Awaited<ReturnType<typeof startAuthorizationServer>>;
+  let upstream: Awaited<ReturnType<typeof startProtectedUpstream>>;
+  let tenant: TestTenant;
   const csp = { connectDomains: ["https://api.crm.example"] };
   beforeAll(async () => {
     authorization = await startAuthorizationServer({
