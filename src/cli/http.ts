@@ -4,14 +4,14 @@ import { isIP, type LookupFunction } from "node:net";
 import { text } from "node:stream/consumers";
 import { Failure } from "./failure.ts";
 
-const SILENCE_LIMIT_MS = 30_000;
-
 export interface HttpRequest {
   method?: string;
   headers?: Record<string, string>;
   body?: string;
   /** Connect to this IP address instead of looking the hostname up, like curl's --resolve. */
   resolve?: string;
+  /** How long the server may say nothing. 0 is without limit. */
+  silenceSeconds?: number;
 }
 
 export interface HttpAnswer {
@@ -28,11 +28,12 @@ export function isLoopback({ hostname }: URL): boolean {
  * Sends one request and follows no redirect. It uses node:http, because `fetch` cannot be told where
  * *.localhost is, and takes longer to load than most commands take to run.
  */
-export async function openHttp(url: URL, { method, headers, body, resolve }: HttpRequest): Promise<IncomingMessage> {
+export async function openHttp(url: URL, options: HttpRequest): Promise<IncomingMessage> {
+  const { method, headers, body, resolve, silenceSeconds = 30 } = options;
   const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
   const address = resolve ?? (isLoopback(url) ? "127.0.0.1" : undefined);
-  const outgoing = request(url, { method, headers, timeout: SILENCE_LIMIT_MS, lookup: fixedLookup(address) });
-  outgoing.on("timeout", () => outgoing.destroy(new Error(`no answer within ${SILENCE_LIMIT_MS / 1000} s`)));
+  const outgoing = request(url, { method, headers, timeout: silenceSeconds * 1000, lookup: fixedLookup(address) });
+  outgoing.on("timeout", () => outgoing.destroy(new Error(`no answer within ${silenceSeconds} s`)));
   const [response] = await once(outgoing.end(body), "response").catch((error) => unreachable(url, error));
   outgoing.on("error", () => {}); // From here on, whoever reads the response gets the error.
   return response;

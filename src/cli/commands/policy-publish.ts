@@ -80,7 +80,7 @@ async function refuseToUndo(client: GatewayClient, base: number, live: Published
   );
   const undoing = ours.filter((change) => touched.has(JSON.stringify(placeOf(live, change))));
   if (undoing.length === 0) return;
-  remark(...undoing.map(describeChange));
+  remark(...undoing.flatMap(describeChange));
   throw new Failure(
     "conflict",
     [

@@ -63,6 +63,8 @@ const config :Workerd.Config = (
     )),
   ],
   sockets = [(name = "http", http = (), service = "gateway")],
+  # A supervisor may signal every process at once. workerd then keeps serving until \`serve\` signals it again.
+  shutdownDelayMs = 3600000,
 );
 `;
 }

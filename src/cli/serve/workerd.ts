@@ -41,6 +41,7 @@ export interface Workerd {
 const CONTROL_FD = 3;
 const LIFELINE_FD = 4;
 const PORT_ATTEMPTS = 3;
+const SIGNAL_INTERVAL_MS = 20;
 
 // The shell becomes workerd and leaves behind a sleeping watcher on a pipe that only we write to. If we die,
 // even by SIGKILL, the pipe closes and the watcher kills workerd. Ctrl-C reaches the whole process group, so
@@ -113,8 +114,11 @@ async function launch(options: WorkerdOptions, host: string, port: number): Prom
     port,
     exited,
     async stop(signal = "SIGTERM") {
+      // The first SIGTERM only starts the shutdown delay, and two in quick succession may arrive as one.
+      const repeat = setInterval(() => child.kill(signal), SIGNAL_INTERVAL_MS);
       child.kill(signal);
       await exited;
+      clearInterval(repeat);
     },
   };
 }

@@ -1,6 +1,6 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import { flushAudit } from "../audit/record.ts";
-import { prepareToStop } from "../audit/running.ts";
+import { drain } from "../drain.ts";
 import { guard } from "./guard.ts";
 import { createRouter, jsonAnswer, problems } from "./router.ts";
 
@@ -35,16 +35,20 @@ operations.openapi(
     ...guard(["operator"]),
     request: {
       query: z.object({
-        stopping: z
-          .enum(["true"])
+        drainSeconds: z.coerce
+          .number()
+          .int()
+          .min(1)
+          .max(3600)
           .optional()
-          .describe("Also store running calls now, and each later one before its answer."),
+          .describe("For a clean stop: refuse new calls, and give running ones this long to end."),
       }),
     },
     responses: { 204: { description: "They have." }, ...problems() },
   }),
   async (c) => {
-    await (c.req.valid("query").stopping ? prepareToStop(c.env) : flushAudit(c.env));
+    const { drainSeconds } = c.req.valid("query");
+    await (drainSeconds ? drain(c.env, drainSeconds) : flushAudit(c.env));
     return c.body(null, 204);
   },
 );

@@ -20,6 +20,10 @@ export function whileRunning(finish: Finish): Finish {
   return once;
 }
 
+export function hasRunningCalls(): boolean {
+  return running.size > 0;
+}
+
 /**
  * workerd ends as soon as its last connection closes, without regard for `waitUntil`. So this stores all that is
  * known now, and from here on `storedIfStopping` holds each answer back until its event is stored too.

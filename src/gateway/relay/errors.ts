@@ -37,6 +37,10 @@ export function invalidRequest(message: string, code: number = CODE.invalidReque
   return new RelayError(400, code, "invalid_request", message);
 }
 
+export function stopping(): RelayError {
+  return new RelayError(503, CODE.refused, "gateway_stopping", "The gateway is stopping. Try again.");
+}
+
 export function sessionNotFound(): RelayError {
   return new RelayError(404, CODE.invalidRequest, "session_not_found", "The session has ended. Initialize again.");
 }

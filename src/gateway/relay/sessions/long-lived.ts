@@ -1,7 +1,8 @@
 import type { Decision } from "../../../policy/decide.ts";
 import { isCurrent } from "../../auth/caller.ts";
+import { isDraining } from "../../drain.ts";
 import { loadTenant } from "../../tenants/state.ts";
-import { asRelayError, RelayError, refusal } from "../errors.ts";
+import { asRelayError, RelayError, refusal, stopping } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
 import { CODE } from "../protocol.ts";
 
@@ -12,6 +13,7 @@ const RECHECK_MS = 1000;
 export function keepWhileAllowed(exchange: Exchange, judge: () => Decision): void {
   const { gateway, caller, tenant: opened, upstream } = exchange;
   const recheck = async (): Promise<void> => {
+    if (isDraining()) throw stopping();
     const tenant = await loadTenant(gateway, opened.id);
     if (tenant?.objectId !== opened.objectId || !isCurrent(tenant, caller)) {
       throw new RelayError(401, CODE.refused, "unauthorized", "The token has expired or been revoked.");
