@@ -1,5 +1,5 @@
 // Builds dist/. Plain JavaScript, because installing from a git URL runs it on Node 20.
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { build } from "esbuild";
 import { consoleAssets } from "./console-assets.mjs";
@@ -67,7 +67,7 @@ const targets = {
   },
   lib: {
     // Split, so that the subpaths share one copy of the core.
-    entryPoints: Object.fromEntries(Object.entries(LIBRARY).filter(([, path]) => existsSync(path))),
+    entryPoints: LIBRARY,
     outdir: "dist/lib",
     splitting: true,
     target: "es2022",

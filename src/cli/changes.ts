@@ -25,7 +25,8 @@ export function describeChange({ path, before, after, widens }: PolicyChange): L
 function outline(label: string, value: unknown): string[] {
   if (!isRecord(value)) return [`${label}: ${JSON.stringify(value)}`];
   const shown = Object.entries(value).filter(([, field]) => !isBlank(field));
-  if (shown.every(([, field]) => typeof field !== "object")) return [`${label}: ${JSON.stringify(Object.fromEntries(shown))}`];
+  if (shown.every(([, field]) => typeof field !== "object"))
+    return [`${label}: ${JSON.stringify(Object.fromEntries(shown))}`];
   return [`${label}:`, ...shown.flatMap(([key, field]) => outline(key, field).map((line) => `  ${line}`))];
 }
 

@@ -11,6 +11,11 @@ import { generatePolicyKey, signPolicy } from "../../src/policy/signing.ts";
 
 export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
+/** Without the settings of whoever runs the tests. */
+export const userEnv = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !name.startsWith("SALLYPORT_")),
+);
+
 export interface GatewayOptions {
   /** By default a temporary folder, which `stop` removes. */
   dataDir?: string;
@@ -148,10 +153,9 @@ async function runServe(options: GatewayOptions & { dataDir: string }, logFile: 
   const { dataDir, port = 0, allowPrivateUpstreams = true, env, args = [] } = options;
   const flags = ["--port", String(port), "--data", dataDir, "--drain-seconds", "3", ...args];
   if (allowPrivateUpstreams) flags.push("--allow-private-upstreams");
-  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("SALLYPORT_"));
   const log = openSync(logFile, "a");
   const child = spawn(process.execPath, [CLI, "serve", ...flags], {
-    env: { ...Object.fromEntries(inherited), ...env },
+    env: { ...userEnv, ...env },
     stdio: ["ignore", log, "pipe"],
   });
   closeSync(log);

@@ -48,7 +48,11 @@ export async function serve(options: ServeOptions): Promise<void> {
     dataDir: options.data,
     certificates,
     lock,
-    variables: (port) => ({ ...urls(port), ...secrets, ALLOW_PRIVATE_UPSTREAMS: `${options.allowPrivateUpstreams ?? false}` }),
+    variables: (port) => ({
+      ...urls(port),
+      ...secrets,
+      ALLOW_PRIVATE_UPSTREAMS: `${options.allowPrivateUpstreams ?? false}`,
+    }),
   });
   const { GATEWAY_URL, SANDBOX_URL } = urls(workerd.port);
   const ask = (method: string, path: string): Promise<HttpAnswer> =>
