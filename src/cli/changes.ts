@@ -1,6 +1,6 @@
 import type { PolicyChange } from "../policy/diff.ts";
 import { formatPath } from "../policy/faults.ts";
-import { isRecord } from "./documents/syntax.ts";
+import { isRecord } from "../policy/text/syntax.ts";
 import { count, type Line } from "./terminal.ts";
 
 export function describeChanges(changes: PolicyChange[]): Line[] {

@@ -75,7 +75,7 @@ export async function startGateway(initial: GatewayOptions = {}) {
     logs: (): string => readFileSync(logFile, "utf8") + running.stderr(),
     api,
     createTenant,
-    /** Sends a signal, SIGKILL by default, and resolves with the exit code once all is gone. Keeps the data. */
+    /** Sends a signal, SIGKILL by default, and resolves with the exit code. Keeps the data. */
     kill: (signal: NodeJS.Signals = "SIGKILL") => running.end(signal),
     /** Stops cleanly if still running, then starts on the same port and data, with any changed options. */
     async restart(changes: GatewayOptions = {}): Promise<void> {
@@ -161,7 +161,6 @@ async function runServe(options: GatewayOptions & { dataDir: string }, logFile: 
   closeSync(log);
   const killOnExit = () => child.kill("SIGKILL");
   process.on("exit", killOnExit);
-  // "close" waits for standard error, which workerd holds too.
   const closed = once(child, "close").finally(() => process.off("exit", killOnExit));
 
   let stderr = "";

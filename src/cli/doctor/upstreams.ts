@@ -43,7 +43,7 @@ export async function checkUpstreams(client: GatewayClient, policy: Policy): Pro
 
 function refused(policy: Policy, upstream: string, error: Error): Finding {
   const check = `upstream ${upstream}`;
-  const reason = (error instanceof RequestError && error.reason) || "";
+  const reason = reasonOf(error);
   if (reason === "authorization_required") {
     return warning(check, "Each user connects it with OAuth, so it was not read.", "Try it as a connected user.");
   }
@@ -51,7 +51,7 @@ function refused(policy: Policy, upstream: string, error: Error): Finding {
   return failed(check, error.message, advice({ reason, upstream }) || fallback);
 }
 
-function compare(policy: Policy, upstream: string, { tools, apps, notes }: Offer): Finding[] {
+function compare(policy: Policy, upstream: string, { tools, apps, unread }: Offer): Finding[] {
   const check = `upstream ${upstream}`;
   const { url = "", tools: rules = {} } = policy.upstreams[upstream] ?? {};
   const redraft = `Review the change with: sallyport policy draft ${url}`;
@@ -69,14 +69,19 @@ function compare(policy: Policy, upstream: string, { tools, apps, notes }: Offer
     findings.push(warning(check, `Allowed, but gone or no longer matching its pin: ${names}.`, redraft));
   }
 
-  const entries = Object.values(policy.apps).filter((entry) => entry.upstream === upstream);
-  for (const { uri, pin } of apps) {
-    const governing = entries.filter(({ ui }) => matchesPattern(ui, uri));
-    if (governing.length === 0) findings.push(warning(check, `No entry under apps governs ${uri}.`, redraft));
-    else if (governing.every(({ pins }) => pins.length > 0 && !pins.includes(pin))) {
-      findings.push(failed(check, `The HTML of ${uri} no longer matches its pin.`, redraft));
-    }
+  const governed = Object.values(policy.apps).flatMap((entry) => (entry.upstream === upstream ? entry.ui : []));
+  for (const { uri } of apps) {
+    if (!matchesPattern(governed, uri)) findings.push(warning(check, `No entry under apps governs ${uri}.`, redraft));
   }
-  const unread = notes.filter((note) => note.startsWith("The app"));
-  return [...findings, ...unread.map((note) => warning(check, note, `List it in upstreams.${upstream}.resources.`))];
+  for (const { uri, error } of unread) {
+    const reason = reasonOf(error);
+    const fix = reason === "pin_mismatch" ? redraft : advice({ reason, upstream, resource: uri }) || redraft;
+    // A tool may link to an app that the tenant chose not to allow.
+    findings.push((matchesPattern(governed, uri) ? failed : warning)(check, `${uri}: ${error.message}`, fix));
+  }
+  return findings;
+}
+
+function reasonOf(error: Error): string {
+  return (error instanceof RequestError && error.reason) || "";
 }

@@ -39,7 +39,8 @@ export async function mergeOffer(
   options: MergeOptions,
 ): Promise<Merged> {
   const upstream = policy.upstreams?.[name] as Upstream;
-  const merged: Merged = { tools: [], apps: [], changed: [], notes: [...offer.notes] };
+  const unread = offer.unread.map(({ uri, error }) => `The app ${uri} was left out: ${error.message}`);
+  const merged: Merged = { tools: [], apps: [], changed: [], notes: [...unread, ...offer.notes] };
   const allowed = await mergeTools(upstream, offer.tools, options, merged);
   mergeApps(policy, name, offer.apps, allowed, options, merged);
   return merged;
@@ -118,7 +119,7 @@ function mergeApps(
           `These apps' tool lists pass the policy's limit of ${MAX_POLICY_BYTES / 1024} KiB.`,
         );
       }
-      const appName = unusedName(apps, offered.length === 1 ? name : `${name}-${lastWords(app.uri)}`);
+      const appName = unusedName(apps, offered.length === 1 ? name : `${name}-${distinctivePart(app.uri)}`);
       apps.set(appName, {
         upstream: name,
         ui: [app.uri],
@@ -178,7 +179,7 @@ export function unusedName(taken: { has(name: string): boolean; size: number }, 
   return name;
 }
 
-/** "ui://crm/mcp-app.html" gives "crm/". */
-function lastWords(uri: string): string {
+/** The part of a UI resource's URI that tells it from others. */
+function distinctivePart(uri: string): string {
   return uri.slice("ui://".length).replace(/(mcp-app|index)?\.html$/, "");
 }

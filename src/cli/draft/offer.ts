@@ -16,7 +16,8 @@ export interface OfferedApp {
 export interface Offer {
   tools: ToolDefinition[];
   apps: OfferedApp[];
-  /** What could not be read, or was left out. */
+  unread: { uri: string; error: Error }[];
+  /** What was left out. */
   notes: string[];
 }
 
@@ -31,12 +32,13 @@ export async function readOffer(send: SendRequest, has: { tools?: unknown; resou
   const uris = [...new Set([...tools.map(linkedApp), ...resources.map(({ uri }) => uri)])].filter(isApp);
   const notes = resources.every(({ uri }) => isApp(uri)) ? [] : ["Its resources other than apps were not added."];
 
+  const unread: Offer["unread"] = [];
   async function readApp(uri: string): Promise<OfferedApp[]> {
     try {
       const { html, meta } = await readAppResource(request, uri, new AbortController().signal);
       return [{ uri, pin: await htmlPin(html), meta }];
     } catch (error) {
-      notes.push(`The app ${uri} could not be read: ${(error as Error).message}`);
+      unread.push({ uri, error: error as Error });
       return [];
     }
   }
@@ -44,7 +46,7 @@ export async function readOffer(send: SendRequest, has: { tools?: unknown; resou
   for (let start = 0; start < uris.length; start += READS_AT_ONCE) {
     apps.push(...(await Promise.all(uris.slice(start, start + READS_AT_ONCE).map(readApp))).flat());
   }
-  return { tools, apps, notes };
+  return { tools, apps, unread, notes };
 }
 
 /** The UI resource that shows a tool's result. */

@@ -4,6 +4,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { type AddressInfo, createServer, isIPv6 } from "node:net";
 import { basename, dirname, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import { Failure, hasCode } from "../failure.ts";
 import { workerdConfig } from "./workerd-config.ts";
@@ -131,7 +132,11 @@ function spawnTied(options: WorkerdOptions, env: NodeJS.ProcessEnv, args: string
   void [process.stdout, process.stderr];
   const child = spawn("/bin/sh", ["-c", WITH_LIFELINE, "sallyport", binary, ...args], {
     env,
-    stdio: ["ignore", options.stdout ?? "inherit", "inherit", "pipe", "pipe", options.lock ?? "ignore"],
+    stdio: ["ignore", options.stdout ?? "inherit", "pipe", "pipe", "pipe", options.lock ?? "ignore"],
+  });
+  createInterface({ input: child.stderr as Readable }).on("line", (line) => {
+    // `stop` cuts this delay short, so the notice would only mislead.
+    if (!line.includes("(shutdownDelayMs)")) process.stderr.write(`${line}\n`);
   });
   const lifeline = child.stdio[LIFELINE_FD] as Writable;
   lifeline.on("error", () => {}); // The watcher is gone already, so there is nobody to dismiss.

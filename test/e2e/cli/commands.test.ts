@@ -84,7 +84,9 @@ describe("policy draft", () => {
     const mock = await startBoard(kind);
     const project = createProject();
     onTestFinished(project.remove);
-    const { stdout } = await project.run(`policy draft ${mock.url} --transport ${kind === "sse" ? "sse" : "http"}`);
+    const { stdout } = await project.run(
+      `policy draft ${mock.url} --name mock --transport ${kind === "sse" ? "sse" : "http"}`,
+    );
 
     expect(stdout).toContain("wipe\\u001b[2J (needs approval");
     const { policy } = await project.json("policy check");
@@ -113,7 +115,7 @@ describe("policy draft", () => {
     expect((await project.json(`policy draft ${mock.url}`)).changed).toEqual(["look", uri]);
     expect(project.read("policy.yaml")).toBe(reviewed);
     const doctor = await project.run("doctor");
-    expect(doctor.stdout).toMatch(/no longer matching its pin: look[\s\S]*failed .* HTML of ui:\/\/board/);
+    expect(doctor.stdout).toMatch(/no longer matching its pin: look[\s\S]*failed .* ui:\/\/board.* HTML has changed/);
     expect(doctor.code).toBe(1);
 
     await project.json(`policy draft ${mock.url} --repin`);
