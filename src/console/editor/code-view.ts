@@ -4,6 +4,7 @@ import {
   type CompletionResult,
   closeBrackets,
   closeBracketsKeymap,
+  insertBracket,
 } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
 import { bracketMatching, indentOnInput, StreamLanguage } from "@codemirror/language";
@@ -63,6 +64,7 @@ export class CodeView {
           return wanted === language.get(startState) ? null : { effects: language.reconfigure(wanted) };
         }),
         EditorView.contentAttributes.of({ "aria-label": "Policy" }),
+        EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
         EditorView.updateListener.of((update) => update.docChanged && onChange()),
       ],
     });
@@ -111,4 +113,12 @@ export class CodeView {
     this.#view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
     this.#view.focus();
   }
+}
+
+/** Left to itself, Chromium carries the replaced text's colour over in a `style` attribute, which the CSP reports. */
+function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
+  if (inputType !== "insertText" || data === null || view.state.selection.main.empty) return false;
+  const typed = view.state.update(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+  view.dispatch(insertBracket(view.state, data) ?? typed);
+  return true;
 }
