@@ -2,16 +2,19 @@ import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { type Backend, type JsonObject, mount, type View } from "../../host/index.ts";
+import { matchesHostOrigin } from "../../policy/origins.ts";
 import type { PageProps } from "../page.ts";
 import { Notice } from "../parts/notice.tsx";
 import { Text } from "../parts/text.tsx";
+import { newestPolicy } from "../signed-policy.ts";
+import { useLoad } from "../use-load.ts";
 import { useWhen } from "../use-when.ts";
 
 /** An app chooses how much it sends. */
 const MAX_ENTRIES = 100;
 const MAX_ENTRY_LENGTH = 1000;
 
-interface AppViewProps extends Pick<PageProps, "theme" | "edit"> {
+interface AppViewProps extends Pick<PageProps, "session" | "theme" | "edit"> {
   backend: Backend;
   upstream: string;
   resourceUri: string;
@@ -29,6 +32,7 @@ interface Entry {
 
 /** One call's app in the sandbox, with a log of what it asked for and what it was refused. */
 export function AppView({
+  session,
   backend,
   upstream,
   resourceUri,
@@ -41,7 +45,11 @@ export function AppView({
   const stage = useRef<HTMLDivElement>(null);
   const view = useRef<View>(undefined);
   const [entries, setEntries] = useState<Entry[]>([]);
-  const [isUnlisted, setUnlisted] = useState(false);
+  // The sandbox tells an unlisted page nothing. A key that cannot read the policy learns of it when the view times out.
+  const { value: isUnlisted } = useLoad(async (signal) => {
+    const hostOrigins = ((await newestPolicy(session, signal))?.policy.hostOrigins ?? []) as string[];
+    return !matchesHostOrigin(hostOrigins, location.origin);
+  }, []);
 
   useWhen(resourceUri, () => {
     let serial = 0;
@@ -61,10 +69,7 @@ export function AppView({
       displayModes: ["inline"],
       onActivity: ({ method, name, error }) =>
         error ? log("bad", "Failed", method, name, "–", error.message) : log("good", "Answered", method, name),
-      onDiagnostic({ kind, reason, message, fix, fatal }) {
-        if (fatal && reason === "origin_not_allowed") setUnlisted(true);
-        else log("bad", kind === "error" ? "Error" : "Blocked", message, fix);
-      },
+      onDiagnostic: ({ kind, message, fix }) => log("bad", kind === "error" ? "Error" : "Blocked", message, fix),
       onOpenLink: (url) => log("info", "Link", url.href),
       onMessage: ({ content }) => log("info", "Message", content),
       onModelContext: (context) => log("info", "Context", context),

@@ -1,7 +1,6 @@
 import "../no-eval.ts";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { gatewayBackend } from "../../host/index.ts";
 import type { PageProps } from "../page.ts";
 import { Heading } from "../parts/heading.tsx";
 import { Empty, Failure, Loading } from "../parts/notice.tsx";
@@ -9,28 +8,17 @@ import { href } from "../route.ts";
 import { hasCode } from "../session.ts";
 import { useLoad } from "../use-load.ts";
 import { useOnReturn } from "../use-when.ts";
+import { backendsFor } from "./backends.ts";
 import { type Identity, IdentityForm } from "./identity.tsx";
 import { ToolList } from "./tool-list.tsx";
 import { ToolPanel } from "./tool-panel.tsx";
-
-const TOKEN_SECONDS = 600;
 
 export function Playground(props: PageProps): JSX.Element {
   const { session, active } = props;
   const [identity, setIdentity] = useState<Identity>({ subject: "console", actor: "host" });
   const [picked, setPicked] = useState<{ upstream?: string; tool?: string }>({});
   const who = JSON.stringify(identity);
-  const backends = useMemo(() => {
-    const actingAs = (actor: Identity["actor"]) =>
-      gatewayBackend({
-        url: location.origin,
-        tenant: session.tenant,
-        token: () => session.call("/tokens", { body: { ...identity, actor, ttlSeconds: TOKEN_SECONDS } }),
-      });
-    // A model's token cannot open a view, so its host does that, as in a real product.
-    const host = actingAs("host");
-    return { host, caller: identity.actor === "host" ? host : actingAs("model") };
-  }, [session, identity]);
+  const backends = useMemo(() => backendsFor(session, identity), [session, identity]);
 
   const upstreams = useLoad(() => backends.caller.listUpstreams(), [who]);
   const names = upstreams.value?.map(({ name }) => name) ?? [];

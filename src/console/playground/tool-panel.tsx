@@ -1,13 +1,14 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { type GatewayBackend, type JsonObject, RequestError } from "../../host/index.ts";
+import { type JsonObject, RequestError } from "../../host/index.ts";
 import type { Explanation } from "../../policy/explain.ts";
 import type { PageProps } from "../page.ts";
 import { Text } from "../parts/text.tsx";
 import { useWhen } from "../use-when.ts";
 import { AppView } from "./app-view.tsx";
 import { ArgumentsForm } from "./arguments-form.tsx";
+import type { Backends } from "./backends.ts";
 import type { Identity } from "./identity.tsx";
 import { Refusal } from "./refusal.tsx";
 import { Result } from "./result.tsx";
@@ -16,7 +17,7 @@ import { appOf } from "./tool-app.ts";
 const MAX_DESCRIPTION = 5000;
 
 interface PanelProps extends PageProps {
-  backends: { host: GatewayBackend; caller: GatewayBackend };
+  backends: Backends;
   identity: Identity;
   upstream: string;
   tool: Tool;
@@ -96,7 +97,7 @@ export function ToolPanel({ session, theme, edit, backends, identity, upstream, 
           <AppView
             key={call.serial}
             backend={backends.host}
-            {...{ upstream, resourceUri, tool, theme, edit }}
+            {...{ session, upstream, resourceUri, tool, theme, edit }}
             args={call.args}
             result={call.result}
           />

@@ -220,6 +220,9 @@ describe("playground", () => {
     await eventually(() => page.getByLabel("What the app did").innerText()).toMatch(
       /Blocked.*ui\/open-link.*Answered\s+tools\/call get-time/s,
     );
+    // The app does not catch its refusal.
+    await eventually(() => tab.problems).toEqual(['The request "ui/open-link" is not allowed.']);
+    tab.problems.length = 0;
   });
 
   it("calls as the chosen user, explains a refusal, asks for approval and cancels", async () => {
