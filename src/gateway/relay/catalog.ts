@@ -125,7 +125,8 @@ async function fetchPages(exchange: Exchange, route: Route): Promise<Page[]> {
 
 export function listIn(result: Json, key: string): Json {
   const list = result.get(key);
-  if (!list?.isArray) throw invalidAnswer(`its list has no "${key}" array`);
+  // Go writes an empty list as null.
+  if (!list?.isArray && list?.raw !== "null") throw invalidAnswer(`its list has no "${key}" array`);
   return list;
 }
 

@@ -2,7 +2,7 @@
 import { Responder } from "./answer/respond.ts";
 import type { Call } from "./answer/translate.ts";
 import { modernEnvelope, modernResultDefaults, NO_ENVELOPE } from "./bridge.ts";
-import { notCarried, refusal } from "./errors.ts";
+import { notCarried } from "./errors.ts";
 import type { Exchange } from "./exchange.ts";
 import { edited } from "./json.ts";
 import { needsDirectLink } from "./methods.ts";
@@ -33,13 +33,15 @@ export function forwardRequest(
   let sentOn: Link | undefined;
   exchange.onClose((outcome) => sentOn && cancelIfAbandoned(exchange, sentOn, call, outcome));
   const replying = route.request((link) => {
-    checkCarried(exchange, link, request.method);
+    if (!link.direct && needsDirectLink(request.method)) {
+      throw notCarried(request.method, exchange.era === "modern" ? 404 : 200);
+    }
     Object.assign(call, { sentId: request.id, defaults: NO_DEFAULTS });
     const body = link.direct ? request.root.raw : bridged(exchange, link, request, call);
     sentOn = request.method === "initialize" ? undefined : link;
     return Reply.to(exchange, link, call.sentId, { body, headers: headersFor(link, request, headers) });
   });
-  return new Responder(exchange, call).respond(replying, watchesClient);
+  return new Responder(exchange, call, request.method === "subscriptions/listen").respond(replying, watchesClient);
 }
 
 export function headersFor(
@@ -52,16 +54,6 @@ export function headersFor(
   const name = mirroredName(message);
   if (name !== undefined) headers["mcp-name"] = encodeHeaderValue(name);
   return headers;
-}
-
-function checkCarried(exchange: Exchange, link: Link, method: string): void {
-  if (!link.direct && needsDirectLink(method)) throw notCarried(method, exchange.era === "modern" ? 404 : 200);
-  if (method !== "tasks/list" || link.session) return;
-  // With no session and a credential that all users share, the upstream would list everyone's tasks.
-  const type = exchange.upstream.auth?.type;
-  if (exchange.caller.actor === "app" || (type !== "oauth" && type !== "identity")) {
-    throw refusal({ allow: false, reason: "tasks_shared" });
-  }
 }
 
 /** The request in the link's era. In a session that others share, its id and progress token become unique. */

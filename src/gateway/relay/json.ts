@@ -9,6 +9,7 @@ const PLAIN_CHARACTERS = /[ !#-[\]-\uffff]*/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})/y;
 const SCALAR = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
 const [QUOTE, COMMA, COLON, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [34, 44, 58, 91, 93, 123, 125];
+const NULL_START = 110;
 
 /** Called with each direct child of a container; `key` is empty in an array. */
 type Visit = (key: string, start: number, end: number) => void;
@@ -165,6 +166,12 @@ export class Json {
 
   get(key: string): Json | undefined {
     return this.members.get(key);
+  }
+
+  /** Like `get`, for an optional member: Go and Python write an absent one as null. */
+  optional(key: string): Json | undefined {
+    const value = this.get(key);
+    return value && value.#text.charCodeAt(value.#start) === NULL_START ? undefined : value;
   }
 
   #children(visit: Visit): void {

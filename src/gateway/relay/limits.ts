@@ -10,5 +10,8 @@ export const MAX_HELD_BYTES = 16 * MiB;
 export const MAX_ANSWER_DEPTH = 1000;
 export const MAX_LISTING_PAGES = 100;
 
+/** While the upstream waits for the client's user, its silence is no fault. */
+export const SECONDS_FOR_A_PERSON = 600;
+
 /** A message up to this size is checked whole before it is passed on, and does not count against held memory. */
 export const SMALL_MESSAGE_BYTES = 32 * KiB;

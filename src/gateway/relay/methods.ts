@@ -49,7 +49,7 @@ function completed(params: Json | undefined): Named[] {
 
 function subscribed(params: Json | undefined): Named[] {
   const path = "notifications.resourceSubscriptions";
-  const uris = params?.get("notifications")?.get("resourceSubscriptions");
+  const uris = params?.get("notifications")?.optional("resourceSubscriptions");
   if (uris && !uris.isArray) throw invalidRequest(`params.${path} must be an array.`, CODE.invalidParams);
   return uris?.items.map((uri) => ({ resource: text(uri, `${path}[]`) })) ?? [];
 }

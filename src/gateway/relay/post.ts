@@ -8,7 +8,7 @@ import type { Exchange } from "./exchange.ts";
 import { type ClientRequest, type Forwarding, forwardRequest, headersFor } from "./forward.ts";
 import { judgeMessage, type Named } from "./methods.ts";
 import { CODE, META, resultMessage } from "./protocol.ts";
-import { checkedId, type Message } from "./request/message.ts";
+import { checkedId, checkUnambiguous, type Message } from "./request/message.ts";
 import { checkedEra } from "./request/mirrored-headers.ts";
 import { cancelCall, watchForCancellation } from "./sessions/cancellation.ts";
 import { answerDiscover, answered, answerInitialize } from "./sessions/handshake.ts";
@@ -27,6 +27,8 @@ interface Posted {
   named: Named | undefined;
   /** Records that the message is allowed. Nothing of it may leave before this. */
   allow(decision?: Decision): void;
+  /** Set by `allow`. Adds the event to the trail, which otherwise happens when the exchange closes. */
+  report?: (outcome: string | number) => void;
 }
 
 const ALLOWED: Decision = { allow: true };
@@ -34,15 +36,15 @@ const ALLOWED: Decision = { allow: true };
 /** Whatever happens, a request gets one line in the log: that it was allowed, or why it was not. */
 export async function servePost(exchange: Exchange, message: Message, headers: Headers): Promise<Response> {
   const version = headers.get("mcp-protocol-version");
-  exchange.era = checkedEra(headers, version, message);
   const method = message.method ?? "reply";
-  let isRecorded = false;
   const allow = (decision: Decision = ALLOWED): void => {
-    isRecorded = true;
-    exchange.onClose(exchange.record(method, posted.named, decision));
+    posted.report = exchange.record(method, posted.named, decision);
+    exchange.onClose(posted.report);
   };
-  const posted: Posted = { exchange, message, headers, version, named: undefined, allow };
+  const posted: Posted = { exchange, message, headers, version, named: undefined, allow, report: undefined };
   try {
+    checkUnambiguous(message);
+    exchange.era = checkedEra(headers, version, message);
     const { decision, named } = judge(exchange, message);
     posted.named = named;
     const denial = overRequestCap(exchange.tenant) ?? (decision.allow ? undefined : decision);
@@ -61,7 +63,7 @@ export async function servePost(exchange: Exchange, message: Message, headers: H
       reason: reasonNotSent(posted, error.error.code),
       detail: error.reason,
     };
-    if (!isRecorded) exchange.record(method, posted.named, denial)();
+    if (!posted.report) exchange.record(method, posted.named, denial)();
     throw error;
   }
 }
@@ -88,6 +90,7 @@ async function serveRequest(posted: Posted): Promise<Response> {
   const request = posted.message as ClientRequest;
   const startedAt = Date.now();
   const place = await placeOf(posted);
+  if (request.method === "tasks/list" && !place.link) checkTasksApart(exchange);
   await exchange.loadCredentials();
   if (named?.tool === undefined) posted.allow();
   if (request.method === "initialize") return answerInitialize(exchange, place, request);
@@ -110,8 +113,19 @@ async function serveRequest(posted: Posted): Promise<Response> {
 
   const watchesClient = exchange.era === "modern" && headers.get("accept")?.includes(EVENT_STREAM) === true;
   const response = await forwardRequest(exchange, route, request, forwarding, watchesClient);
-  if (request.method === "subscriptions/listen") keepWhileAllowed(exchange, () => judge(exchange, request).decision);
+  if (request.method === "subscriptions/listen") {
+    posted.report?.(response.status);
+    keepWhileAllowed(exchange, () => judge(exchange, request).decision);
+  }
   return response;
+}
+
+/** With no session and a credential that all users share, the upstream would list everyone's tasks. */
+function checkTasksApart({ upstream, caller }: Exchange): void {
+  const type = upstream.auth?.type;
+  if (caller.actor === "app" || (type !== "oauth" && type !== "identity")) {
+    throw refusal({ allow: false, reason: "tasks_shared" });
+  }
 }
 
 /** A notification, or a client's reply to the upstream. Only a direct link has anyone to hear it. */

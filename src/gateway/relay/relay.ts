@@ -12,7 +12,7 @@ import { Room } from "./memory.ts";
 import { servePost } from "./post.ts";
 import { CODE, errorMessage } from "./protocol.ts";
 import { readBody } from "./request/body.ts";
-import { checkUnambiguous, parseMessage } from "./request/message.ts";
+import { parseMessage } from "./request/message.ts";
 import { methodNotAllowed, serveSessionRequest } from "./sessions/session-requests.ts";
 
 const PATH = /^[^/]+\/\/[^/]+\/mcp\/([\w-]{1,40})\/([\w.-]{1,100})\/?(?:\?|$)/;
@@ -37,7 +37,8 @@ export async function relay(request: Request, gateway: Gateway): Promise<Respons
     exchange.onClose(() => room.leave());
     const message = parseMessage(await readBody(request, room));
     id = message.method === undefined ? undefined : message.id;
-    checkUnambiguous(message);
+    // The time that the upload took was not the upstream's.
+    exchange.deadline.renew();
     return await servePost(exchange, message, headers);
   } catch (thrown) {
     const { status, error, reason, denial } = asRelayError(thrown);

@@ -35,7 +35,7 @@ export async function clearToolCall(
   const judged = (): unknown => tool && judgedArguments(args, tool.shape);
   const allowed = decideToolCall(policy, caller, upstream, tool?.facts, judged);
   if (!allowed.allow) throw refusal(allowed);
-  if (!route.link.direct && params?.get("task")) throw notCarried("A task");
+  if (!route.link.direct && params?.optional("task")) throw notCarried("A task");
   const headers = paramHeaders(exchange.era === "modern" ? sentHeaders : undefined, tool?.mirrored ?? [], args);
   if (allowed.limits.length === 0 && !allowed.approval) return { decision: allowed, headers };
 

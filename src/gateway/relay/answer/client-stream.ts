@@ -3,7 +3,7 @@ import { EVENT_BROKEN, EVENT_END, EVENT_START, KEEP_ALIVE, sseEvent } from "./fr
 
 /** A socket shows that its client has gone only when it is written to, and that is how a modern client cancels. */
 export const HEARTBEAT_MS = 1000;
-/** For a legacy client, only so that proxies keep the stream open and the relay lets go in the end. */
+/** For a legacy client's call, only so that proxies keep the stream open and the relay lets go in the end. */
 const SLOW_HEARTBEAT_MS = 15_000;
 const [LF, CR, SPACE] = [10, 13, 32];
 
@@ -17,14 +17,16 @@ export class ClientStream {
   readonly #isEvents: boolean;
   #midMessage = false;
 
-  constructor(exchange: Exchange, isEvents: boolean) {
+  constructor(exchange: Exchange, isEvents: boolean, isListening: boolean) {
     const { readable, writable } = new IdentityTransformStream();
     this.readable = readable;
     this.#writer = writable.getWriter();
     this.#exchange = exchange;
     this.#isEvents = isEvents;
     if (!isEvents) return;
-    const heartbeat = setInterval(() => this.keepAlive(), exchange.era === "modern" ? HEARTBEAT_MS : SLOW_HEARTBEAT_MS);
+    // Servers allow a session one stream, so a listener that has gone keeps its client from listening again.
+    const isUrgent = exchange.era === "modern" || isListening;
+    const heartbeat = setInterval(() => this.keepAlive(), isUrgent ? HEARTBEAT_MS : SLOW_HEARTBEAT_MS);
     exchange.onClose(() => clearInterval(heartbeat));
   }
 

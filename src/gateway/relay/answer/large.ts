@@ -15,6 +15,7 @@ const OPENING = new RegExp(
 const FIRST_ID = new RegExp(String.raw`"id"\s*:\s*${ID}`);
 const ID_MEMBER = new RegExp(String.raw`,\s*"id"\s*:\s*(${ID})(?=\s*[,}])`, "g");
 const UNFINISHED = /"(?:input_required|inputRequests|requestState)"/;
+const ASKS_FOR_INPUT = /"resultType"\s*:\s*"input_required"/;
 
 const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
 const encoder = new TextEncoder();
@@ -68,7 +69,7 @@ export async function copyLargeResult(
 
   const end = decoder.decode(kept);
   if (!end.trimEnd().endsWith("}")) throw invalidAnswer("it ends before its JSON does");
-  if (mustBeFinished && end.includes('"input_required"')) throw invalidAnswer("it asks the client for input");
+  if (mustBeFinished && ASKS_FOR_INPUT.test(end)) throw invalidAnswer("it asks the client for input");
   if (hasId) return write(kept);
   const member = [...end.matchAll(ID_MEMBER)].findLast((match) => sameId(match[1] as string, sentId));
   if (!member) throw invalidAnswer("it is not the response to this request");

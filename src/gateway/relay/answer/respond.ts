@@ -1,7 +1,7 @@
 import { forgetCatalog } from "../catalog.ts";
 import { asRelayError } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
-import { SMALL_MESSAGE_BYTES } from "../limits.ts";
+import { SECONDS_FOR_A_PERSON, SMALL_MESSAGE_BYTES } from "../limits.ts";
 import { errorMessage } from "../protocol.ts";
 import type { Answer } from "../upstream/answer.ts";
 import type { Reply } from "../upstream/reply.ts";
@@ -13,8 +13,6 @@ import { type Call, translateMessage, translateResponse } from "./translate.ts";
 /** An interim frame of an event stream, or the response: whole, or as the start of a large one. */
 type Output = { frame: string } | { text: string; outcome: string } | LargeResult;
 
-/** While the upstream waits for the client's user, its silence is no fault. */
-const SECONDS_FOR_A_PERSON = 600;
 const UNBUFFERED = { "cache-control": "no-store", "x-accel-buffering": "no" };
 
 /**
@@ -25,13 +23,16 @@ export class Responder {
   readonly #exchange: Exchange;
   /** Undefined for a session's own stream, which answers no request. */
   readonly #call: Call | undefined;
+  /** The answer is a stream of notifications. Once the upstream has opened it, it may be silent for any time. */
+  readonly #isListening: boolean;
   readonly #response = Promise.withResolvers<Response>();
   #stream: ClientStream | undefined;
   #patience: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(exchange: Exchange, call: Call | undefined) {
+  constructor(exchange: Exchange, call: Call | undefined, isListening: boolean) {
     this.#exchange = exchange;
     this.#call = call;
+    this.#isListening = isListening;
   }
 
   /** With `watchesClient`, an answer that is slow to start becomes an event stream, whose heartbeat finds a hang-up. */
@@ -46,6 +47,7 @@ export class Responder {
     const [exchange, call] = [this.#exchange, this.#call];
     const { answer, status, link } = reply;
     const isEvents = reply.ok && answer.events !== undefined;
+    if (isEvents && this.#isListening) exchange.deadline.renew(Number.POSITIVE_INFINITY);
     const mayPipe = reply.ok && !isEvents && link.direct && !call?.review;
     if (mayPipe && !this.#stream && isLargeJson(answer)) return this.#pipe(answer.unread(), status);
 
@@ -94,7 +96,7 @@ export class Responder {
 
   #open(isEvents: boolean): ClientStream {
     if (!this.#stream) {
-      this.#stream = new ClientStream(this.#exchange, isEvents);
+      this.#stream = new ClientStream(this.#exchange, isEvents, this.#isListening);
       if (isEvents) Object.assign(this.#exchange.responseHeaders, UNBUFFERED);
       this.#start(this.#stream.readable, isEvents);
     }
@@ -124,12 +126,12 @@ export class Responder {
       } else if ("response" in said) {
         if (call) return translateResponse(exchange, reply.link, call, said.response);
       } else if (reply.answer.events) {
-        if (said.message.members.has("id")) exchange.deadline.renew(SECONDS_FOR_A_PERSON);
+        if (said.message.optional("id") && said.method !== "ping") exchange.deadline.renew(SECONDS_FOR_A_PERSON);
         if (said.method === "notifications/progress") exchange.deadline.renew();
         if (said.method === "notifications/tools/list_changed") forgetCatalog(exchange, reply.link);
         const text = translateMessage(exchange, reply.link, call, said.message, said.method);
         // A call's events lose their ids: the relay resumes such a stream itself, where it can check the response.
-        if (text !== undefined) return { frame: sseEvent(text, call ? undefined : reply.answer.events.lastEventId) };
+        if (text !== undefined) return { frame: sseEvent(text, call ? undefined : reply.answer.eventId) };
       }
     }
   }

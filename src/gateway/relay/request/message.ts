@@ -11,6 +11,7 @@ export interface Message {
   method: string | undefined;
   params: Json | undefined;
   meta: Json | undefined;
+  duplicateKey: string | undefined;
 }
 
 const MAX_ID_LENGTH = 256;
@@ -26,7 +27,7 @@ const PARAMS_KEYS = spellings(
 );
 
 /** Reads as far as the id, so that every later error can carry it. */
-export function parseMessage(text: string): Message & { duplicateKey?: string } {
+export function parseMessage(text: string): Message {
   let parsed: ReturnType<typeof Json.parse>;
   try {
     parsed = Json.parse(text, MAX_REQUEST_DEPTH, true);
@@ -36,13 +37,13 @@ export function parseMessage(text: string): Message & { duplicateKey?: string } 
   const { root, duplicateKey } = parsed;
   if (root.isArray) throw invalidRequest("Batches are not accepted. Send one message per request.");
   const id = root.get("id");
-  const params = root.get("params");
+  const params = root.optional("params");
   return {
     root,
     id: id && checkedId(id),
     method: root.get("method")?.string,
     params,
-    meta: params?.get("_meta"),
+    meta: params?.optional("_meta"),
     duplicateKey,
   };
 }
@@ -53,7 +54,7 @@ export function checkedId({ raw }: Json): string {
 }
 
 /** Refuses a message that another parser could read differently than the relay does. */
-export function checkUnambiguous(message: Message & { duplicateKey?: string }): void {
+export function checkUnambiguous(message: Message): void {
   const { root, params, meta, duplicateKey } = message;
   if (duplicateKey !== undefined) throw invalidRequest(`The key ${quoted(duplicateKey)} appears twice in one object.`);
   checkSpelling(root, ENVELOPE_KEYS);

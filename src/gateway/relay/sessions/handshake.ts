@@ -42,8 +42,8 @@ export async function answerInitialize(exchange: Exchange, place: Place, request
   const reply = await Reply.to(exchange, sessionlessLink(null), id, { body: request.root.raw });
   const early = reply.ok ? await reply.response() : undefined;
   const result = early?.get("result");
-  const modern = result || reply.status >= 500 ? undefined : await discoverInstead(exchange);
-  if (modern) return bridge(initializeResult(modern, requested));
+  const modern = result || reply.isInconclusive ? undefined : await discoverInstead(exchange);
+  if (modern && traitsOf(exchange).legacy === "none") return bridge(initializeResult(modern, requested));
 
   const response = early ?? (await reply.response());
   const session = result && sessionIdOf(reply);

@@ -9,7 +9,7 @@ import { CODE } from "../protocol.ts";
 /** Each look is a cache hit, and lets the cache refresh itself in time. */
 const RECHECK_MS = 1000;
 
-/** Lifts the deadline from a stream of notifications, and instead ends it once it would no longer be opened. */
+/** Ends a stream of notifications, which has no deadline, once it would no longer be opened. */
 export function keepWhileAllowed(exchange: Exchange, judge: () => Decision): void {
   const { gateway, caller, tenant: opened, upstream } = exchange;
   const recheck = async (): Promise<void> => {
@@ -30,5 +30,4 @@ export function keepWhileAllowed(exchange: Exchange, judge: () => Decision): voi
   };
   const timer = setInterval(() => recheck().catch((thrown) => exchange.interrupt(asRelayError(thrown))), RECHECK_MS);
   exchange.onClose(() => clearInterval(timer));
-  exchange.deadline.renew(Number.POSITIVE_INFINITY);
 }

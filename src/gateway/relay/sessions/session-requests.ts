@@ -1,5 +1,6 @@
 // A legacy session's GET, which listens, and DELETE, which ends it.
-import { decideUpstream } from "../../../policy/decide.ts";
+import { type Decision, decideUpstream } from "../../../policy/decide.ts";
+import { overRequestCap } from "../../rules/request-cap.ts";
 import { respondWith } from "../answer/framing.ts";
 import { Responder } from "../answer/respond.ts";
 import { RelayError, refusal, sessionNotFound } from "../errors.ts";
@@ -7,6 +8,7 @@ import type { Exchange } from "../exchange.ts";
 import { CODE, LEGACY_VERSIONS } from "../protocol.ts";
 import { sessionlessLink, traitsOf } from "../upstream/links.ts";
 import { Reply } from "../upstream/reply.ts";
+import type { Link } from "../upstream/send.ts";
 import { keepWhileAllowed } from "./long-lived.ts";
 import { findPlace } from "./place.ts";
 
@@ -20,8 +22,34 @@ export async function serveSessionRequest(
   method: "GET" | "DELETE",
   headers: Headers,
 ): Promise<Response> {
-  const judge = () => decideUpstream(exchange.policy, exchange.caller, exchange.name);
-  const decision = judge();
+  const link = await admittedLink(exchange, method, headers).catch((thrown) => {
+    if (thrown instanceof RelayError && thrown.denial) exchange.record(method, undefined, thrown.denial)();
+    throw thrown;
+  });
+  const recorded = exchange.record(method, undefined, { allow: true });
+  exchange.onClose(recorded);
+  const lastEventId = headers.get("last-event-id");
+  const resumption = lastEventId === null || !link.session ? undefined : { "last-event-id": lastEventId };
+  const reply = await Reply.to(exchange, link, undefined, { method, headers: resumption });
+  if (link.session && reply.status === 404) throw sessionNotFound();
+  if (reply.ok && method === "GET" && reply.answer.events) {
+    recorded(reply.status);
+    keepWhileAllowed(exchange, () => judge(exchange));
+    return new Responder(exchange, undefined, true).respond(reply);
+  }
+  if (reply.status === 405 || !link.session || (reply.ok && method === "GET")) {
+    throw methodNotAllowed(exchange.responseHeaders);
+  }
+  exchange.close(reply.status);
+  return respondWith(exchange.responseHeaders, null, reply.status < 500 ? reply.status : 502);
+}
+
+function judge({ policy, caller, name }: Exchange): Decision {
+  return decideUpstream(policy, caller, name);
+}
+
+async function admittedLink(exchange: Exchange, method: "GET" | "DELETE", headers: Headers): Promise<Link> {
+  const decision = overRequestCap(exchange.tenant) ?? judge(exchange);
   // With a 200, a client would take the refusal for a stream.
   if (!decision.allow) throw refusal(decision, 403);
   const version = headers.get("mcp-protocol-version");
@@ -32,19 +60,5 @@ export async function serveSessionRequest(
   if (!isLegacy || !link?.direct) throw methodNotAllowed(exchange.responseHeaders);
 
   await exchange.loadCredentials();
-  const recorded = exchange.record(method, undefined, decision);
-  exchange.onClose(recorded);
-  const lastEventId = headers.get("last-event-id");
-  const resumption = lastEventId === null || !link.session ? undefined : { "last-event-id": lastEventId };
-  const reply = await Reply.to(exchange, link, undefined, { method, headers: resumption });
-  if (link.session && reply.status === 404) throw sessionNotFound();
-  if (reply.ok && method === "GET" && reply.answer.events) {
-    keepWhileAllowed(exchange, judge);
-    return new Responder(exchange, undefined).respond(reply);
-  }
-  if (reply.status === 405 || !link.session || (reply.ok && method === "GET")) {
-    throw methodNotAllowed(exchange.responseHeaders);
-  }
-  exchange.close(reply.status);
-  return respondWith(exchange.responseHeaders, null, reply.status < 500 ? reply.status : 502);
+  return link;
 }

@@ -1,7 +1,7 @@
 import { EVENT_STREAM, KEEP_ALIVE, sseEvent } from "../answer/framing.ts";
 import { RelayError } from "../errors.ts";
 import type { Json } from "../json.ts";
-import { MAX_HELD_BYTES } from "../limits.ts";
+import { MAX_HELD_BYTES, SECONDS_FOR_A_PERSON } from "../limits.ts";
 import { Room } from "../memory.ts";
 import { errorMessage, isOwnId } from "../protocol.ts";
 import { Answer } from "../upstream/answer.ts";
@@ -14,12 +14,23 @@ const encoder = new TextEncoder();
 /** The answer to one request from the relay. It is plain JSON unless something precedes the response. */
 class Outlet {
   readonly #response = Promise.withResolvers<Response>();
+  readonly #relayed = Promise.withResolvers<Response>();
   #writer: WritableStreamDefaultWriter | undefined;
   #unsent = 0;
   isGone = false;
 
   get response(): Promise<Response> {
     return this.#response.promise;
+  }
+
+  /** The response, but only once it has a message of the upstream's in it. */
+  get relayed(): Promise<Response> {
+    return this.#relayed.promise;
+  }
+
+  relay(message: Json): void {
+    this.write(sseEvent(message.raw));
+    this.#relayed.resolve(this.response);
   }
 
   /** Never waits, since one slow reader would stall the whole session. One that falls far behind is cut off. */
@@ -71,6 +82,7 @@ export class SseConnection {
   #endpoint = "";
   #lastHeaders: Headers | undefined;
   #usedAt = Date.now();
+  #askedAt = 0;
 
   constructor(settings: SseSettings, onClose: () => void) {
     this.#settings = settings;
@@ -82,12 +94,13 @@ export class SseConnection {
     return this.#abort.signal;
   }
 
-  /** False unless the stream begins by naming an endpoint on its own origin, where credentials may go. */
+  /** False unless the stream names an endpoint on its own origin, where credentials may go. */
   async start(url: string, response: Response): Promise<boolean> {
     const answer = new Answer(response, (step) => step);
     let first = answer.events && (await answer.next());
-    while (first === "comment") first = await answer.next();
-    const endpoint = first && "text" in first && first.event === "endpoint" ? URL.parse(first.text, url) : null;
+    while (first === "comment" || (first && "event" in first && first.event !== "endpoint"))
+      first = await answer.next();
+    const endpoint = first && "text" in first ? URL.parse(first.text, url) : null;
     if (endpoint?.origin !== new URL(url).origin) return false;
     this.#endpoint = endpoint.href;
     void this.#read(answer);
@@ -106,7 +119,11 @@ export class SseConnection {
       this.#pending.set(keyOf(id), { id: id.raw, progressToken, outlet });
     }
     if (method === "notifications/cancelled") this.#settle(params?.get("requestId"));
+    // Some servers answer the POST only when its call is done, which may take a reply from the client.
+    return Promise.race([outlet.relayed, this.#deliver(message, id, headers, outlet)]);
+  }
 
+  async #deliver(message: Json, id: Json | undefined, headers: Headers, outlet: Outlet): Promise<Response> {
     const accepted = await this.#send(message.raw, headers).catch((error) => {
       this.#settle(id);
       throw error;
@@ -171,13 +188,16 @@ export class SseConnection {
       const token = keyOf(message.get("params")?.get("progressToken"));
       const call = waiting.find(({ progressToken }) => progressToken === token);
       if (call) this.#usedAt = Date.now();
-      call?.outlet.write(sseEvent(message.raw));
+      // A task's progress outlasts the call that started it.
+      (call?.outlet ?? (token && !isOwnId(token) ? this.#listener : undefined))?.relay(message);
       return;
     }
     // Nothing says which call this belongs to, so it goes to the session's owner and never to a guest.
     const outlet = waiting.findLast((call) => !isOwnId(call.id))?.outlet ?? this.#listener;
-    if (outlet && !outlet.isGone) outlet.write(sseEvent(message.raw));
-    else if (id)
+    if (outlet && !outlet.isGone) {
+      if (id && method !== "ping") this.#askedAt = Date.now();
+      outlet.relay(message);
+    } else if (id)
       this.#send(answerToUpstream(id.raw, method), this.#lastHeaders).then(
         (sent) => sent.body?.cancel(),
         () => {},
@@ -196,6 +216,7 @@ export class SseConnection {
   #closeIfIdle(): void {
     this.#listener?.write(KEEP_ALIVE);
     if (this.#listener && !this.#listener.isGone) return;
+    if (this.#pending.size > 0 && Date.now() - this.#askedAt < SECONDS_FOR_A_PERSON * 1000) return;
     const { idleSeconds, timeoutSeconds } = this.#settings;
     const seconds = this.#pending.size > 0 ? Math.max(idleSeconds, timeoutSeconds) : idleSeconds;
     if (Date.now() - this.#usedAt > seconds * 1000) this.close();

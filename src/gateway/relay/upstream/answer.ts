@@ -18,6 +18,8 @@ export class Answer {
   /** Present for an event stream. */
   readonly events: SseDecoder | undefined;
   readonly length: number | undefined;
+  /** The id of the event that was read last, if it has one. */
+  eventId: string | undefined;
   readonly #wait: Wait;
   #reader: ChunkReader | undefined;
   #parts: SsePart[] = [];
@@ -99,7 +101,9 @@ export class Answer {
   }
 
   #take(): SsePart | undefined {
-    return this.#nextPart < this.#parts.length ? this.#parts[this.#nextPart++] : undefined;
+    const part = this.#nextPart < this.#parts.length ? this.#parts[this.#nextPart++] : undefined;
+    if (typeof part === "object" && "end" in part) this.eventId = part.id;
+    return part;
   }
 
   async #read(): Promise<SsePart | undefined> {

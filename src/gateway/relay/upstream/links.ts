@@ -9,7 +9,7 @@ import { edited, type Json } from "../json.ts";
 import { CODE, MODERN_VERSION, ownId } from "../protocol.ts";
 import type { Handshake } from "../sessions/sessions.ts";
 import { errorCode, Reply } from "./reply.ts";
-import { type Link, send } from "./send.ts";
+import { type Link, send, sendAside } from "./send.ts";
 
 /** What is known of an upstream. It holds until a request is turned away, or the policy changes. */
 interface Traits {
@@ -57,13 +57,18 @@ export async function chooseLink(exchange: Exchange, version: string | null): Pr
 
 /** After `failed` was turned away: a link that differs in era or session, if the upstream now calls for one. */
 export async function relink(exchange: Exchange, failed: Reply): Promise<Link | undefined> {
-  const { link, status } = failed;
-  // Many servers answer 400 to a session that they have lost. A ping tells that from a bad request.
-  if (link.session && status !== 404 && (await ask(exchange, link, "ping", "{}")).ok) return undefined;
+  const { link } = failed;
+  if (link.session && !(await hasLostSession(exchange, link))) return undefined;
   traitsByUpstream.delete(exchange.upstream);
   const isModern = exchange.era === "modern" && (traitsOf(exchange).modern ?? (await discover(exchange)) !== undefined);
   const found = isModern ? modernLink(exchange) : await detect(exchange, link.session);
   return found.era !== link.era || found.session !== link.session ? found : undefined;
+}
+
+/** Servers answer 400 or 404 to a session that they have lost, and some to a call that failed. A ping tells which. */
+async function hasLostSession(exchange: Exchange, link: Link): Promise<boolean> {
+  const ping = await ask(exchange, link, "ping", "{}");
+  return ping.wasTurnedAway && errorCode(ping.rejection) !== CODE.methodNotFound;
 }
 
 /** What a client's handshake is answered from, when it cannot be the upstream's own. */
@@ -79,8 +84,20 @@ export async function describeUpstream(exchange: Exchange): Promise<Description>
 /** For an upstream that has refused `initialize`. */
 export async function discoverInstead(exchange: Exchange): Promise<Description | undefined> {
   const description = exchange.upstream.transport === "sse" ? undefined : await discover(exchange);
-  if (description) traitsOf(exchange).legacy = "none";
+  const traits = traitsOf(exchange);
+  if (description && traits.legacy !== "none" && (await refusesEveryHandshake(exchange))) traits.legacy = "none";
   return description;
+}
+
+/** What is learnt holds for all users, so it must not come of one client's parameters or of a passing fault. */
+async function refusesEveryHandshake(exchange: Exchange): Promise<boolean> {
+  const link = sessionlessLink(null);
+  const reply = await ask(exchange, link, "initialize", initializeParams({}));
+  if (!reply.ok) return !reply.isInconclusive;
+  const result = (await reply.response().catch(unlessUnanswered))?.optional("result");
+  const session = sessionIdOf(reply);
+  if (session) sendAside(exchange, { ...link, session }, { method: "DELETE" });
+  return !result;
 }
 
 /** Sends a request of the relay's own. */
@@ -110,17 +127,20 @@ async function detect(exchange: Exchange, lostSession?: string): Promise<Link> {
 async function discover(exchange: Exchange): Promise<Description | undefined> {
   const params = `{"_meta":${edited(undefined, modernEnvelope(exchange.client))}}`;
   const reply = await ask(exchange, modernLink(exchange), "server/discover", params);
-  const result = reply.ok ? (await reply.response().catch(unlessInvalid))?.get("result") : undefined;
+  const response = reply.ok ? await reply.response().catch(unlessUnanswered) : undefined;
+  const result = response?.get("result");
   const offersOurVersion = result?.get("supportedVersions")?.items.some((item) => item.string === MODERN_VERSION);
   const isModern = offersOurVersion || (reply.hasModernError && errorCode(reply.rejection) !== CODE.unsupportedVersion);
-  // A server in trouble says nothing of its era.
-  if (reply.status < 500 && reply.status !== 429) traitsOf(exchange).modern = isModern;
+  const mayHaveBroken = reply.ok && !response && reply.answer.events !== undefined;
+  if (!reply.isInconclusive && !mayHaveBroken) traitsOf(exchange).modern = isModern;
   if (!isModern) return undefined;
   return result ? descriptionOf(result, "modern") : { capabilities: "{}" };
 }
 
-function unlessInvalid(thrown: unknown): undefined {
-  if (!(thrown instanceof RelayError && thrown.reason === "upstream_invalid_answer")) throw thrown;
+/** Some servers meet a method that they do not know with an empty body, or a stream that just ends. */
+function unlessUnanswered(thrown: unknown): undefined {
+  const reason = thrown instanceof RelayError && thrown.reason;
+  if (reason !== "upstream_invalid_answer" && reason !== "upstream_unreachable") throw thrown;
   return undefined;
 }
 

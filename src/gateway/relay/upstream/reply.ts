@@ -1,11 +1,11 @@
 import type { GrowingBytes } from "../chunks.ts";
-import { connectionLost, httpError, invalidAnswer, notCarried } from "../errors.ts";
+import { connectionLost, httpError, invalidAnswer, notCarried, RelayError } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
 import { Json, JsonFault, sameId } from "../json.ts";
 import { MAX_ANSWER_DEPTH } from "../limits.ts";
 import { Room } from "../memory.ts";
 import { CODE, errorMessage, resultMessage } from "../protocol.ts";
-import type { Answer } from "./answer.ts";
+import type { Answer, Arrival } from "./answer.ts";
 import { type Link, type Outgoing, send, sendAside } from "./send.ts";
 
 /** What the upstream said next. A head is the start of a large message, which the reader streams or holds. */
@@ -61,7 +61,8 @@ export class Reply {
     if (reply.ok) return reply;
     const arrival = await reply.answer.next();
     const root = typeof arrival === "object" && "text" in arrival ? parseAnswer(arrival.text) : undefined;
-    if (Number.isInteger(errorCode(root))) reply.rejection = root;
+    // Other APIs' errors have a code too.
+    if (root?.members.has("jsonrpc") && Number.isInteger(errorCode(root))) reply.rejection = root;
     reply.answer.cancel();
     return reply;
   }
@@ -79,6 +80,11 @@ export class Reply {
     return !isAboutThisRequest || code === CODE.invalidRequest || code === -32000;
   }
 
+  /** The upstream is in trouble, or will not serve this user just now. That says nothing of its era or its sessions. */
+  get isInconclusive(): boolean {
+    return this.status >= 500 || this.status === 403 || this.status === 408 || this.status === 429;
+  }
+
   get hasModernError(): boolean {
     return MODERN_ERRORS.includes(errorCode(this.rejection));
   }
@@ -90,7 +96,16 @@ export class Reply {
     for (;;) {
       let root = this.#batch.pop();
       if (!root) {
-        const arrival = await this.answer.next();
+        this.#room?.leave();
+        let arrival: Arrival | undefined;
+        try {
+          arrival = await this.answer.next();
+        } catch (thrown) {
+          // A stream that is reset is resumed like one that is closed.
+          const wasReset =
+            this.answer.events && thrown instanceof RelayError && thrown.reason === "upstream_unreachable";
+          if (!wasReset) throw thrown;
+        }
         if (!arrival) await this.#resume();
         else if (arrival === "comment" || "head" in arrival) return arrival;
         else if (arrival.event === "message") root = parseAnswer(arrival.text);
@@ -102,8 +117,7 @@ export class Reply {
 
   /** Reads the rest of a large message, so that `next` returns it whole. */
   async hold(head: GrowingBytes): Promise<void> {
-    this.#room?.leave();
-    this.#room = new Room("answer", this.#exchange.tenant.objectId);
+    this.#room ??= new Room("answer", this.#exchange.tenant.objectId);
     const root = parseAnswer(await this.answer.hold(head, this.#room));
     if (root) this.#batch.push(root);
   }
@@ -146,7 +160,8 @@ export class Reply {
       const isError = error?.isObject && (!result || result.raw === "null");
       const isResult = result?.isObject && (!error || error.raw === "null");
       // A server that could not read the id answers with none.
-      const isMine = this.#isMine(id) || (isError && this.id !== undefined && (!id || id.raw === "null"));
+      const isUnaddressed = isError && root.members.has("jsonrpc") && (!id || id.raw === "null");
+      const isMine = this.#isMine(id) || (isUnaddressed && this.id !== undefined);
       return isMine && (isResult || isError) ? { response: root } : undefined;
     }
     if (result || error) return undefined;

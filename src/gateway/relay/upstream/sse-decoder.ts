@@ -1,5 +1,5 @@
-/** The end of an event, with its type; a comment; or the next bytes of an event's data. */
-export type SsePart = Uint8Array | { end: string } | "comment";
+/** The end of an event, with its type and id; a comment; or the next bytes of an event's data. */
+export type SsePart = Uint8Array | { end: string; id?: string } | "comment";
 
 const [LF, CR, SPACE, COLON] = [10, 13, 32, 58];
 const DATA_FIELD = [100, 97, 116, 97, COLON];
@@ -16,11 +16,13 @@ const decoder = new TextDecoder();
  * whole; this one hands data on as it comes, as views of the input, so that an event of any size can be relayed.
  */
 export class SseDecoder {
+  /** Of the last event that is whole. */
   lastEventId: string | undefined;
   retryMs: number | undefined;
   #state: "field" | "dataStart" | "data" = "field";
   #field: number[] = [];
   #type = "";
+  #id: string | undefined;
   #hasData = false;
   #afterCr = false;
   #atStart = true;
@@ -71,7 +73,9 @@ export class SseDecoder {
 
   #endLine(parts: SsePart[]): void {
     if (this.#field.length === 0) {
-      if (this.#hasData) parts.push({ end: this.#type || "message" });
+      if (this.#hasData) parts.push({ end: this.#type || "message", id: this.#id });
+      if (this.#id !== undefined) this.lastEventId = this.#id || undefined;
+      this.#id = undefined;
       this.#hasData = false;
       this.#type = "";
     } else if (this.#field[0] === COLON) parts.push("comment");
@@ -84,7 +88,7 @@ export class SseDecoder {
   #setField(line: string): void {
     const [, name, value = ""] = /^([^:]*):? ?(.*)$/s.exec(line) ?? [];
     if (name === "event") this.#type = value;
-    else if (name === "id" && !value.includes("\0")) this.lastEventId = value || undefined;
+    else if (name === "id" && !value.includes("\0")) this.#id = value;
     else if (name === "retry" && /^\d+$/.test(value)) this.retryMs = Number(value);
   }
 }
