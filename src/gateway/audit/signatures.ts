@@ -3,7 +3,7 @@ import { type AuditEvent, FILTER_FIELDS, type FilterField } from "./event.ts";
 export type Filters = Partial<Record<FilterField, string>>;
 
 /** A row has the hashes of one field for this many events. Stored rows depend on it. */
-const SEGMENT_EVENTS = 1024;
+const SEGMENT_EVENTS = 4096;
 
 export const SIGNATURES_TABLE = `
   CREATE TABLE signatures (field TEXT, segment INTEGER, hashes BLOB NOT NULL, PRIMARY KEY (field, segment))`;

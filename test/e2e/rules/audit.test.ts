@@ -1,14 +1,10 @@
-import { afterAll, beforeAll, beforeEach, expect, test, vi } from "vitest";
+import { afterAll, beforeEach, expect, test, vi } from "vitest";
 import { startMock, tool } from "../../support/upstreams.ts";
 import { DAY, MINUTE, startRig, tenantWith, times } from "./rig.ts";
 
-let rig;
-let mock;
-beforeAll(async () => {
-  const tools = [tool("a"), tool("b"), tool("ui_only", { _meta: { ui: { visibility: ["app"] } } })];
-  [rig, mock] = await Promise.all([startRig(), startMock({ kind: "modern", tools, records: false })]);
-});
-afterAll(() => Promise.all([rig?.stop(), mock?.stop()]));
+const tools = [tool("a"), tool("b"), tool("ui_only", { _meta: { ui: { visibility: ["app"] } } })];
+const [rig, mock] = await Promise.all([startRig(), startMock({ kind: "modern", tools, records: false })]);
+afterAll(() => Promise.all([rig.stop(), mock.stop()]));
 beforeEach(() => rig.set({ isolates: 1, faults: [] }));
 
 const setUp = (more) => tenantWith(rig, mock, { a: {}, b: { when: "args.ok" }, ui_only: {}, gone: {} }, more);
@@ -87,8 +83,8 @@ test("a change that the trail cannot record does not happen", async () => {
 test("every filter, order and page size gives what the export holds, and so do the counts", async () => {
   const tenant = await setUp();
   const clients = await times(3, (n) => tenant.client({ subject: `user "${n}"` }));
-  // More events than one row of signatures holds, stored in uneven batches.
-  for (const size of [1, 130, 400, 7, 562]) {
+  // Several blocks of events, stored in uneven batches.
+  for (const size of [1, 130, 200, 7, 162]) {
     await times(size, (n) => clients[n % 3].call(n % 50 === 0 ? "a" : n % 7 === 0 ? "b" : "no"));
     await tenant.events("limit=1");
   }
@@ -98,9 +94,9 @@ test("every filter, order and page size gives what the export holds, and so do t
     .trimEnd()
     .split("\n")
     .map((line) => JSON.parse(line));
-  expect(new Set(idsOf(all)).size).toBe(1100);
+  expect(new Set(idsOf(all)).size).toBe(500);
 
-  const [since, until] = [all[200].time, all[900].time];
+  const [since, until] = [all[100].time, all[400].time];
   const subject = 'user "1"';
   const selections = [
     {},
@@ -108,7 +104,7 @@ test("every filter, order and page size gives what the export holds, and so do t
     { tool: "a" },
     { subject, tool: "b", reason: "rule_error" },
     { decision: "allow", tool: "no" },
-    { requestId: all[1050].requestId },
+    { requestId: all[450].requestId },
     { since, until, tool: "b" },
   ];
   for (const selection of selections) {

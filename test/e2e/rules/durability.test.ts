@@ -1,27 +1,24 @@
 import { Pool } from "undici";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { startGateway } from "../../support/gateway.ts";
 import { startMock, textResult } from "../../support/upstreams.ts";
 import { tenantWith, times } from "./rig.ts";
 
-let gateway;
-let mock;
-beforeAll(async () => {
-  [gateway, mock] = await Promise.all([startGateway(), startMock({ kind: "modern", records: false })]);
-});
-afterAll(() => Promise.all([gateway?.stop(), mock?.stop()]));
+const [gateway, mock] = await Promise.all([startGateway(), startMock({ kind: "modern", records: false })]);
+afterAll(() => Promise.all([gateway.stop(), mock.stop()]));
 
 /**
- * Sends up to `count` calls over 16 connections, or until the gateway is gone. Each names a tool of its own number,
- * modulo 1,000, so that the upstream's record can be held against the gateway's.
+ * Sends up to `count` calls over 16 connections, and `signal` to the gateway at the 500th. Each call names a tool of
+ * its own number, modulo 1,000, so that the upstream's record can be held against the gateway's.
  */
-async function load(count, onArrival = (_arrived) => {}) {
+async function load(count, signal = undefined) {
   const tenant = await tenantWith(gateway, mock, { "*": {} });
   const client = await tenant.client();
   const arrived = [];
+  let ended = Promise.resolve();
   mock.tools = Array.from({ length: 1000 }, (_, n) => ({ name: `t${n}`, inputSchema: { type: "object" } }));
   mock.on["tools/call"] = ({ params }) => {
-    onArrival(arrived.push(params.name));
+    if (arrived.push(params.name) === 500 && signal) ended = gateway.kill(signal);
     return textResult("done");
   };
   const pool = new Pool(`http://127.0.0.1:${gateway.port}`, { connections: 16 });
@@ -39,7 +36,7 @@ async function load(count, onArrival = (_arrived) => {}) {
       await answer.body.dump().catch(() => undefined);
     }
   });
-  await pool.destroy();
+  await Promise.all([pool.destroy(), ended]);
   return { tenant, arrived, requestIds };
 }
 
@@ -50,26 +47,23 @@ test("after 20,000 calls and a clean stop, the trail has each exactly once", { t
   const { tenant, arrived, requestIds } = await load(20_000);
   await gateway.restart();
   expect([arrived.length, new Set(requestIds).size]).toEqual([20_000, 20_000]);
-  expect((await exported(tenant)).map(({ requestId }) => requestId).sort()).toEqual(requestIds.sort());
+  const events = await exported(tenant);
+  expect(events.map(({ requestId }) => requestId).sort()).toEqual(requestIds.sort());
+  // A trail this long has several rows of signatures for a filter to cross.
+  const matching = events.filter(({ tool }) => tool === "t7");
+  expect(matching).toHaveLength(20);
+  expect(await tenant.events("tool=t7&decision=allow")).toEqual(matching.toReversed());
 });
 
 test("a clean stop under load keeps every call that reached the upstream", async () => {
-  let stopped;
-  const { tenant, arrived } = await load(50_000, (count) => {
-    if (count === 500) stopped = gateway.kill("SIGTERM");
-  });
-  await stopped;
+  const { tenant, arrived } = await load(50_000, "SIGTERM");
   await gateway.restart();
   const allowed = (await exported(tenant)).filter(({ decision }) => decision === "allow");
   expect(allowed.length).toBe(arrived.length);
 });
 
 test("after kill -9 under load, every call that reached the upstream has its log line", async () => {
-  let killed;
-  const { tenant, arrived } = await load(1000, (count) => {
-    if (count === 500) killed = gateway.kill("SIGKILL");
-  });
-  await killed;
+  const { tenant, arrived } = await load(1000, "SIGKILL");
   const lines = parseLines(gateway.logs()).filter((line) => line.tenant === tenant.id && line.decision === "allow");
   const logged = new Set(lines.map(({ tool }) => tool));
   expect(arrived.length).toBeGreaterThanOrEqual(500);

@@ -1,5 +1,5 @@
 import * as fc from "fast-check";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { toolPin } from "../../../src/policy/pins.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { CALLERS, randomCall, randomPolicy, SEED, TOOLS } from "../../support/random-policies.ts";
@@ -7,16 +7,12 @@ import { rawClient } from "../../support/raw-client.ts";
 import { startMock } from "../../support/upstreams.ts";
 import { tenantWith, times } from "./rig.ts";
 
-let gateway;
-let mock;
-beforeAll(async () => {
-  const on = { "resources/read": () => ({ contents: [] }), "prompts/get": () => ({ messages: [] }) };
-  [gateway, mock] = await Promise.all([
-    startGateway(),
-    startMock({ kind: "modern", tools: TOOLS, on, records: false }),
-  ]);
-});
-afterAll(() => Promise.all([gateway?.stop(), mock?.stop()]));
+const on = { "resources/read": () => ({ contents: [] }), "prompts/get": () => ({ messages: [] }) };
+const [gateway, mock] = await Promise.all([
+  startGateway(),
+  startMock({ kind: "modern", tools: TOOLS, on, records: false }),
+]);
+afterAll(() => Promise.all([gateway.stop(), mock.stop()]));
 
 const atMock = (policy) => ({ ...policy, upstreams: { up: { ...policy.upstreams.up, url: mock.url } } });
 

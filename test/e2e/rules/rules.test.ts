@@ -1,14 +1,10 @@
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { toolPin } from "../../../src/policy/pins.ts";
 import { startMock, textResult, tool } from "../../support/upstreams.ts";
 import { MINUTE, startRig, tenantWith, times } from "./rig.ts";
 
-let rig;
-let mock;
-beforeAll(async () => {
-  [rig, mock] = await Promise.all([startRig(), startMock({ kind: "modern" })]);
-});
-afterAll(() => Promise.all([rig?.stop(), mock?.stop()]));
+const [rig, mock] = await Promise.all([startRig(), startMock({ kind: "modern" })]);
+afterAll(() => Promise.all([rig.stop(), mock.stop()]));
 beforeEach(async () => {
   Object.assign(mock, { seen: [], on: {}, tools: [tool("refund"), tool("refund_all"), tool("search")] });
   await rig.set({ isolates: 1 });

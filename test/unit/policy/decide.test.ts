@@ -200,7 +200,7 @@ describe("conditions", () => {
     const same = fc.property(expression, expression, (a, b) => {
       const source = `${a} == ${a} && ${b} != dyn(1) && ${a} != dyn(false)`;
       fc.pre(conditionChecker()(source) === undefined);
-      let expected;
+      let expected: unknown;
       try {
         expected = plain.evaluate(source, { args });
       } catch (error) {
