@@ -79,6 +79,10 @@ export function connectionLost(): RelayError {
   return failure("upstream_unreachable", "The connection to the upstream failed. A call may or may not have run.");
 }
 
+export function hasReason(thrown: unknown, reason: Failure | "upstream_unauthorized"): boolean {
+  return thrown instanceof RelayError && thrown.reason === reason;
+}
+
 /** What the caller is told of anything thrown. A fault of ours is logged, and described no further. */
 export function asRelayError(thrown: unknown): RelayError {
   if (thrown instanceof RelayError) return thrown;

@@ -32,6 +32,11 @@ interface Posted {
 }
 
 const ALLOWED: Decision = { allow: true };
+/** Clients send these unasked. The relay has shaken hands itself, and told the upstream of no roots. */
+const NEEDLESS_WHEN_BRIDGED = new Set<string | undefined>([
+  "notifications/initialized",
+  "notifications/roots/list_changed",
+]);
 
 /** Whatever happens, a request gets one line in the log: that it was allowed, or why it was not. */
 export async function servePost(exchange: Exchange, message: Message, headers: Headers): Promise<Response> {
@@ -96,7 +101,8 @@ async function serveRequest(posted: Posted): Promise<Response> {
   if (request.method === "initialize") return answerInitialize(exchange, place, request);
 
   const route = new Route(exchange, place.link ?? (await chooseLink(exchange, version)));
-  if (!route.link.direct) {
+  // Until the upstream's era is known, even a bridged client's link looks direct.
+  if (!route.link.direct || place.nonce) {
     if (request.method === "server/discover") return answerDiscover(exchange, request);
     if (request.method === "ping") return answered(exchange, resultMessage(request.id, "{}"));
   }
@@ -109,7 +115,9 @@ async function serveRequest(posted: Posted): Promise<Response> {
     posted.allow(clearance.decision);
     forwarding = clearance;
   }
-  if (!route.link.direct && exchange.era === "legacy") watchForCancellation(exchange, place, request.id, startedAt);
+  if (!route.link.direct && exchange.era === "legacy") {
+    watchForCancellation(exchange, place, headers, request.id, startedAt);
+  }
 
   const watchesClient = exchange.era === "modern" && headers.get("accept")?.includes(EVENT_STREAM) === true;
   const response = await forwardRequest(exchange, route, request, forwarding, watchesClient);
@@ -130,7 +138,7 @@ function checkTasksApart({ upstream, caller }: Exchange): void {
 
 /** A notification, or a client's reply to the upstream. Only a direct link has anyone to hear it. */
 async function serveOneWay(posted: Posted): Promise<Response> {
-  const { exchange, message, version } = posted;
+  const { exchange, message, headers, version } = posted;
   const place = await placeOf(posted);
   await exchange.loadCredentials();
   posted.allow();
@@ -141,8 +149,8 @@ async function serveOneWay(posted: Posted): Promise<Response> {
     const reply = await Reply.to(exchange, link, undefined, send);
     if (link.session && reply.status === 404) throw sessionNotFound();
     if (!reply.ok) throw httpError(reply.status);
-  } else if (cancelled) await cancelCall(exchange, place, checkedId(cancelled));
-  else if (message.method !== "notifications/initialized") throw notCarried(message.method ?? "A reply", 400);
+  } else if (cancelled) await cancelCall(exchange, place, headers, checkedId(cancelled));
+  else if (!NEEDLESS_WHEN_BRIDGED.has(message.method)) throw notCarried(message.method ?? "A reply", 400);
   exchange.close(202);
   return respondWith(exchange.responseHeaders, null, 202);
 }

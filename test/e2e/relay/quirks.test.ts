@@ -1,7 +1,7 @@
 // Peers that are lax, slow or briefly unwell, as real ones are.
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, test } from "vitest";
-import { answerOf, textsOf } from "../../support/raw-client.ts";
+import { answerOf, rawClient, textsOf } from "../../support/raw-client.ts";
 import { frame, LEGACY, MODERN, textResult, tool } from "../../support/upstreams.ts";
 import { SOON, sharedRelay, textOf } from "./setup.ts";
 
@@ -13,6 +13,12 @@ const fail = (response, status, id, code) =>
   void response
     .writeHead(status, JSON_TYPE)
     .end(JSON.stringify({ jsonrpc: "2.0", id, error: { code, message: "No" } }));
+
+const trailOf = (tenant) => async () =>
+  (await tenant.api("GET", "/audit")).body.events
+    .filter(({ kind }) => kind === "decision")
+    .map(({ method, decision, reason }) => `${method} ${decision} ${reason}`)
+    .sort();
 
 describe.concurrent("a call that may have run is not repeated", () => {
   test.for([
@@ -224,12 +230,6 @@ describe.concurrent("lax peers", () => {
 });
 
 describe.concurrent("the trail", () => {
-  const trailOf = (tenant) => async () =>
-    (await tenant.api("GET", "/audit")).body.events
-      .filter(({ kind }) => kind === "decision")
-      .map(({ method, decision, reason }) => `${method} ${decision} ${reason}`)
-      .sort();
-
   test("has each refusal, as a refusal", async ({ expect }) => {
     const { tenant, url, unconnected } = await relayed({ kind: "stateless" });
     const caller = await unconnected("legacy");
@@ -261,3 +261,55 @@ describe.concurrent("the trail", () => {
     await response.body.cancel();
   });
 });
+
+describe.concurrent("sessions that the relay keeps", () => {
+  test.for([401, 403, 410])("one is opened afresh if the upstream disowns it with %i", async (status, { expect }) => {
+    const { mock, client } = await relayed({ lostSessionStatus: status });
+    const caller = await client("modern");
+    await caller.call("echo");
+    mock.sessions.clear();
+    expect(textOf(await caller.call("echo"))).toBe("{}");
+    mock.seen.length = 0;
+    mock.on["tools/call"] = ({ response }) => void response.writeHead(status).end();
+    expect((await caller.call("echo")).error).toBeDefined();
+    expect([mock.calls().length, mock.sessions.size]).toEqual([1, 1]);
+  });
+
+  test("a bridged client may ping after a change of policy, and announce new roots", async ({ expect }) => {
+    const on = { ping: ({ response, id }) => fail(response, 404, id, -32601) };
+    const { client, publish } = await relayed({ kind: "modern", on });
+    const caller = await client("legacy", {}, { roots: { listChanged: true } });
+    await publish();
+    expect.soft((await caller.request("ping")).result).toEqual({});
+    expect((await caller.notify("notifications/roots/list_changed")).status).toBe(202);
+  });
+
+  test("a view cancels its own call, and not another view's of the same id", async ({ expect }) => {
+    const release = Promise.withResolvers();
+    const { mock, tenant, url } = await relayed({ on: { "tools/call": () => release.promise } });
+    const host = await tenant.token({ actor: "host", ttlSeconds: 120 });
+    const open = async (resourceUri) =>
+      rawClient(url, (await tenant.view(host, { upstream: "up", resourceUri })).token);
+    const views = [await open("ui://app/a.html"), await open("ui://app/b.html")];
+    const [first, second] = views.map((view) => view.call("echo", {}, { id: 1 }));
+    await expect.poll(() => mock.calls().length, SOON).toBe(2);
+    await views[0].notify("notifications/cancelled", { requestId: 1 });
+    expect((await first).reason).toBe("cancelled");
+    await sleep(500);
+    release.resolve(textResult("done"));
+    expect(textOf(await second)).toBe("done");
+  });
+});
+
+test.concurrent.for(["legacy", "modern"])(
+  "the trail has the call of a %s client that hung up",
+  async (era, { expect }) => {
+    const { mock, tenant, client } = await relayed({ on: { "tools/call": () => {} } }, { timeoutSeconds: 3 });
+    const abort = new AbortController();
+    const call = (await client(era)).call("echo", {}, { signal: abort.signal }).catch(() => {});
+    await expect.poll(() => mock.calls().length, SOON).toBe(1);
+    abort.abort();
+    await call;
+    await expect.poll(trailOf(tenant), SOON).toContain("tools/call allow allowed");
+  },
+);

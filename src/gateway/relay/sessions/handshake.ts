@@ -41,7 +41,7 @@ export async function answerInitialize(exchange: Exchange, place: Place, request
 
   const reply = await Reply.to(exchange, sessionlessLink(null), id, { body: request.root.raw });
   const early = reply.ok ? await reply.response() : undefined;
-  const result = early?.get("result");
+  const result = early?.optional("result");
   const modern = result || reply.isInconclusive ? undefined : await discoverInstead(exchange);
   if (modern && traitsOf(exchange).legacy === "none") return bridge(initializeResult(modern, requested));
 

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { UpstreamPolicy } from "../../../policy/schema.ts";
 import { userObject } from "../../tenants/user-stub.ts";
 import { type Description, descriptionOf, initializeParams, modernEnvelope } from "../bridge.ts";
-import { asRelayError, failure, invalidAnswer, RelayError } from "../errors.ts";
+import { asRelayError, failure, hasReason, invalidAnswer, RelayError } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
 import { edited, type Json } from "../json.ts";
 import { CODE, MODERN_VERSION, ownId } from "../protocol.ts";
@@ -55,9 +55,8 @@ export async function chooseLink(exchange: Exchange, version: string | null): Pr
   return sharedSessions.get(exchange.scope) ?? (await detect(exchange));
 }
 
-/** After `failed` was turned away: a link that differs in era or session, if the upstream now calls for one. */
-export async function relink(exchange: Exchange, failed: Reply): Promise<Link | undefined> {
-  const { link } = failed;
+/** After a request on `link` was turned away: a link that differs in era or session, if the upstream now calls for one. */
+export async function relink(exchange: Exchange, link: Link): Promise<Link | undefined> {
   if (link.session && !(await hasLostSession(exchange, link))) return undefined;
   traitsByUpstream.delete(exchange.upstream);
   const isModern = exchange.era === "modern" && (traitsOf(exchange).modern ?? (await discover(exchange)) !== undefined);
@@ -65,10 +64,15 @@ export async function relink(exchange: Exchange, failed: Reply): Promise<Link | 
   return found.era !== link.era || found.session !== link.session ? found : undefined;
 }
 
-/** Servers answer 400 or 404 to a session that they have lost, and some to a call that failed. A ping tells which. */
+/** Servers answer a session that they have lost with a 4xx status, and some a call that failed. A ping tells which. */
 async function hasLostSession(exchange: Exchange, link: Link): Promise<boolean> {
-  const ping = await ask(exchange, link, "ping", "{}");
-  return ping.wasTurnedAway && errorCode(ping.rejection) !== CODE.methodNotFound;
+  try {
+    const ping = await ask(exchange, link, "ping", "{}");
+    return ping.wasTurnedAway && errorCode(ping.rejection) !== CODE.methodNotFound;
+  } catch (thrown) {
+    if (hasReason(thrown, "upstream_unauthorized")) return true;
+    throw thrown;
+  }
 }
 
 /** What a client's handshake is answered from, when it cannot be the upstream's own. */
@@ -139,8 +143,7 @@ async function discover(exchange: Exchange): Promise<Description | undefined> {
 
 /** Some servers meet a method that they do not know with an empty body, or a stream that just ends. */
 function unlessUnanswered(thrown: unknown): undefined {
-  const reason = thrown instanceof RelayError && thrown.reason;
-  if (reason !== "upstream_invalid_answer" && reason !== "upstream_unreachable") throw thrown;
+  if (!hasReason(thrown, "upstream_invalid_answer") && !hasReason(thrown, "upstream_unreachable")) throw thrown;
   return undefined;
 }
 

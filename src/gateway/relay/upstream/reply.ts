@@ -1,5 +1,5 @@
 import type { GrowingBytes } from "../chunks.ts";
-import { connectionLost, httpError, invalidAnswer, notCarried, RelayError } from "../errors.ts";
+import { connectionLost, hasReason, httpError, invalidAnswer, notCarried } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
 import { Json, JsonFault, sameId } from "../json.ts";
 import { MAX_ANSWER_DEPTH } from "../limits.ts";
@@ -73,6 +73,7 @@ export class Reply {
 
   /** The upstream turned the request away unread, as it does one of another era or of a session that it has lost. */
   get wasTurnedAway(): boolean {
+    if (this.link.session && (this.status === 403 || this.status === 410)) return true;
     if (this.status !== 400 && this.status !== 404 && this.status !== 405) return false;
     if (this.link.era === "legacy") return true;
     const code = errorCode(this.rejection);
@@ -80,7 +81,7 @@ export class Reply {
     return !isAboutThisRequest || code === CODE.invalidRequest || code === -32000;
   }
 
-  /** The upstream is in trouble, or will not serve this user just now. That says nothing of its era or its sessions. */
+  /** The upstream is in trouble, or will not serve this user just now. That says nothing of its era. */
   get isInconclusive(): boolean {
     return this.status >= 500 || this.status === 403 || this.status === 408 || this.status === 429;
   }
@@ -102,9 +103,7 @@ export class Reply {
           arrival = await this.answer.next();
         } catch (thrown) {
           // A stream that is reset is resumed like one that is closed.
-          const wasReset =
-            this.answer.events && thrown instanceof RelayError && thrown.reason === "upstream_unreachable";
-          if (!wasReset) throw thrown;
+          if (!this.answer.events || !hasReason(thrown, "upstream_unreachable")) throw thrown;
         }
         if (!arrival) await this.#resume();
         else if (arrival === "comment" || "head" in arrival) return arrival;

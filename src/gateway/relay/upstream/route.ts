@@ -1,4 +1,4 @@
-import { failure, sessionNotFound } from "../errors.ts";
+import { failure, hasReason, sessionNotFound } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
 import { relink } from "./links.ts";
 import type { Reply } from "./reply.ts";
@@ -19,13 +19,24 @@ export class Route {
    * another era or has lost the session: then it cannot have run.
    */
   async request(attempt: (link: Link) => Promise<Reply>): Promise<Reply> {
-    const reply = await attempt(this.link);
+    let reply: Reply;
+    try {
+      reply = await attempt(this.link);
+    } catch (thrown) {
+      // Some servers answer 401 to a session that they have lost, and the relay would keep that session for ever.
+      const mayBeLost = this.link.chosen && this.link.session && hasReason(thrown, "upstream_unauthorized");
+      if (mayBeLost && (await this.#relink())) return attempt(this.link);
+      throw thrown;
+    }
     if (!reply.wasTurnedAway) return reply;
     if (!this.link.chosen) return this.#onClientSession(reply);
-    const link = await relink(this.#exchange, reply);
-    if (!link) return reply;
-    this.link = link;
-    return attempt(link);
+    return (await this.#relink()) ? attempt(this.link) : reply;
+  }
+
+  async #relink(): Promise<boolean> {
+    const link = await relink(this.#exchange, this.link);
+    if (link) this.link = link;
+    return link !== undefined;
   }
 
   #onClientSession(reply: Reply): Reply {
