@@ -58,7 +58,10 @@ export function enqueue(gateway: Gateway, objectId: string, line: string): void 
 /** Resolves once everything that this isolate has queued is stored. */
 export async function flushAudit({ env }: Pick<Gateway, "env">): Promise<void> {
   packPending();
-  await Promise.all([...unacknowledged].map((batch) => send(env, batch)));
+  const sends = [...unacknowledged].map((batch) => send(env, batch));
+  // The process may end on this answer, so one failure must not cut the others short.
+  await Promise.allSettled(sends);
+  await Promise.all(sends);
 }
 
 /** Stores what this isolate holds of one tenant, so that a query or a change that follows comes after it. */
