@@ -13,18 +13,20 @@ export { UserObject } from "../src/gateway/tenants/user-object.ts";
 
 const USERS = 10_000;
 const TOOLS = 50;
+/** As long as an event's: what the runtime takes to write one, with none of our code. */
+const SAMPLE_LINE = "x".repeat(270);
 
 const tenantOf = (objectId: string) => ({ id: "bench", objectId, latest: { version: 1 } }) as Tenant;
 const tenants = Array.from({ length: 1001 }, (_, index) => tenantOf(index.toString(16).padStart(64, "0")));
 let serial = 0;
 
 /** Users and tools take turns, and one call in 97 is refused. */
-function record(gateway: Gateway, tenant: Tenant, requestId: string): (outcome: number) => void {
+function record(gateway: Gateway, tenant: Tenant, requestId: string): void {
   serial++;
   const caller = { subject: `user-${serial % USERS}`, claims: {}, actor: "model" as const };
   const request = { requestId, upstream: "crm", method: "tools/call", tool: `tool_${serial % TOOLS}` };
   const decision = serial % 97 === 0 ? ({ allow: false, reason: "rule_failed" } as const) : ({ allow: true } as const);
-  return recordDecision(gateway, tenant, caller, request, decision);
+  recordDecision(gateway, tenant, caller, request, decision)(200);
 }
 
 export default {
@@ -33,11 +35,11 @@ export default {
     const [action, first = "", second] = request.url.split("/").slice(3);
     // The relay makes an id whether or not it is recorded.
     const requestId = crypto.randomUUID();
-    if (action === "log") record(gateway, tenants[1000] as Tenant, requestId);
-    if (action === "one") record(gateway, tenants[1000] as Tenant, requestId)(200);
-    if (action === "many") record(gateway, tenants[serial % 1000] as Tenant, requestId)(200);
+    if (action === "log") console.log(SAMPLE_LINE);
+    if (action === "one") record(gateway, tenants[1000] as Tenant, requestId);
+    if (action === "many") record(gateway, tenants[serial % 1000] as Tenant, requestId);
     if (action === "fill")
-      for (let n = Number(second); n > 0; n--) record(gateway, tenantOf(first), crypto.randomUUID())(200);
+      for (let n = Number(second); n > 0; n--) record(gateway, tenantOf(first), crypto.randomUUID());
     if (action === "flush" || action === "fill") await flushAudit(gateway);
     if (action === "collect") for (const tenant of tenants) await auditObject(env, tenant).collect();
     return new Response("ok");

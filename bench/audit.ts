@@ -70,7 +70,7 @@ async function measureCost(): Promise<void> {
   const requests = PER_SECOND * Number(values.seconds);
   const arm = (name: string, path: string) => ({ name, path, samples: [] as number[] });
   const floor = arm("no event", "/none");
-  const arms = [floor, arm("the log line alone", "/log"), arm("one tenant", "/one"), arm("1,000 tenants", "/many")];
+  const arms = [floor, arm("a bare console.log", "/log"), arm("one tenant", "/one"), arm("1,000 tenants", "/many")];
   for (let round = 0; round <= ROUNDS; round++) {
     for (const { path, samples } of round % 2 ? arms.toReversed() : arms) {
       const cpu = await worker.cpuOf(() => sendPaced(worker, path, requests));
