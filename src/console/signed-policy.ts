@@ -5,6 +5,8 @@ export interface SignedPolicy {
   policy: Record<string, unknown>;
 }
 
-export function newestPolicy(session: Session, signal?: AbortSignal): Promise<SignedPolicy | undefined> {
-  return session.call<SignedPolicy>("/policy", { signal }).catch(unless("not_found"));
+export async function newestPolicy(session: Session, signal?: AbortSignal): Promise<SignedPolicy | undefined> {
+  const found = await session.call<SignedPolicy>("/policy", { signal }).catch(unless("not_found"));
+  // Without the JWS, which is the same policy again.
+  return found && { version: found.version, policy: found.policy };
 }

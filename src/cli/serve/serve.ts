@@ -70,6 +70,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     remark(
       `Sallyport is listening on ${options.host}, port ${workerd.port}`,
       `  Gateway         ${GATEWAY_URL}`,
+      `  Console         ${GATEWAY_URL}/console`,
       `  Sandbox         ${SANDBOX_URL}`,
       `  Operator token  in ${process.env.SALLYPORT_OPERATOR_TOKEN ? "SALLYPORT_OPERATOR_TOKEN" : tokenFile}`,
     );

@@ -12,7 +12,7 @@ import { json } from "@codemirror/legacy-modes/mode/javascript";
 import { yaml } from "@codemirror/legacy-modes/mode/yaml";
 import { lintGutter, lintKeymap, setDiagnostics } from "@codemirror/lint";
 import { search, searchKeymap } from "@codemirror/search";
-import { Compartment, EditorState, Transaction } from "@codemirror/state";
+import { Compartment, EditorState, type Extension } from "@codemirror/state";
 import { EditorView, highlightActiveLine, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { codeTheme } from "./code-theme.ts";
@@ -35,6 +35,7 @@ export class CodeView {
   /** A shadow root, where CodeMirror styles itself with constructed sheets and so needs nothing from the CSP. */
   readonly element: HTMLElement = document.createElement("div");
   readonly #view: EditorView;
+  readonly #extensions: Extension;
 
   constructor({ onChange, complete }: CodeEvents) {
     const language = new Compartment();
@@ -43,38 +44,33 @@ export class CodeView {
       return found ? { ...found, validFor: /^[\w$-]*$/ } : null;
     }
     const root = this.element.attachShadow({ mode: "open" });
-    this.#view = new EditorView({
-      root,
-      parent: root,
-      extensions: [
-        [
-          lintGutter(),
-          lineNumbers(),
-          highlightActiveLine(),
-          highlightSpecialChars(),
-          EditorView.lineWrapping,
-          codeTheme,
-        ],
-        [history(), search({ top: true }), bracketMatching(), closeBrackets(), indentOnInput()],
-        autocompletion({ override: [completions], icons: false }),
-        keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap, ...searchKeymap, ...lintKeymap]),
-        language.of(LANGUAGES.JSON),
-        EditorState.transactionExtender.of(({ newDoc, startState }) => {
-          const wanted = LANGUAGES[syntaxOf(newDoc.sliceString(0, 1000))];
-          return wanted === language.get(startState) ? null : { effects: language.reconfigure(wanted) };
-        }),
-        EditorView.contentAttributes.of({ "aria-label": "Policy" }),
-        EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
-        EditorView.updateListener.of((update) => update.docChanged && onChange()),
-      ],
-    });
+    this.#extensions = [
+      [lintGutter(), lineNumbers(), highlightActiveLine(), highlightSpecialChars(), EditorView.lineWrapping, codeTheme],
+      [history(), search({ top: true }), bracketMatching(), closeBrackets(), indentOnInput()],
+      autocompletion({ override: [completions], icons: false }),
+      keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap, ...searchKeymap, ...lintKeymap]),
+      language.of(LANGUAGES.JSON),
+      EditorState.transactionExtender.of(({ newDoc, startState }) => {
+        const wanted = LANGUAGES[syntaxOf(newDoc.sliceString(0, 1000))];
+        return wanted === language.get(startState) ? null : { effects: language.reconfigure(wanted) };
+      }),
+      EditorView.contentAttributes.of({ "aria-label": "Policy" }),
+      EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
+      EditorView.updateListener.of((update) => update.docChanged && onChange()),
+    ];
+    this.#view = new EditorView({ root, parent: root });
   }
 
   get text(): string {
     return this.#view.state.doc.toString();
   }
 
-  /** Replaces only the stretch that differs and shows it. Undo takes it back, unless the field was empty. */
+  /** Sets the first text. As a change to a field that is not on screen yet, every line of it would be laid out. */
+  open(json: string): void {
+    this.#view.setState(EditorState.create({ doc: json, extensions: this.#extensions }));
+  }
+
+  /** Replaces only the stretch that differs and shows it. Undo takes it back. */
   setText(given: string): void {
     const [before, after] = [this.text, given.replace(/\r\n?/g, "\n")];
     const shortest = Math.min(before.length, after.length);
@@ -89,7 +85,7 @@ export class CodeView {
       changes: { from: start, to: before.length - tail, insert: after.slice(start, after.length - tail) },
       selection: { anchor },
       effects: EditorView.scrollIntoView(anchor, { y: "center" }),
-      annotations: [Transaction.addToHistory.of(before !== ""), isolateHistory.of("full")],
+      annotations: isolateHistory.of("full"),
     });
   }
 

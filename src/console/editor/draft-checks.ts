@@ -23,6 +23,11 @@ export type Verdict =
   /** `faults` holds the first of `count`. */
   | { ok: false; faults: PlacedFault[]; count: number };
 
+interface Judged {
+  verdict: Verdict;
+  payload?: object;
+}
+
 export interface Basis {
   tenant: string;
   deployment: { gatewayUrl: string; sandboxUrl: string; allowPrivateUpstreams: boolean };
@@ -33,8 +38,12 @@ export interface Basis {
 /** Everything that reads a draft. It runs in a web worker, so that typing never waits for it. */
 export class DraftChecks {
   #basis: { tenant: string; version: number; deployment: Deployment; policy: Policy } | undefined;
+  #last: { text: string; judged: Promise<Judged> } | undefined;
 
   setBasis({ tenant, deployment, published }: Basis): void {
+    // Cleared first, so that a policy which does not parse leaves no older one to be compared with.
+    this.#basis = undefined;
+    this.#last = undefined;
     this.#basis = {
       tenant,
       version: (published?.version ?? 0) + 1,
@@ -62,8 +71,14 @@ export class DraftChecks {
   }
 
   /** The verdict, and for a valid draft what is to be signed. */
-  async review(text: string): Promise<{ verdict: Verdict; payload?: object }> {
-    if (!this.#basis) throw new Error("The published policy has not loaded");
+  async review(text: string): Promise<Judged> {
+    // A review follows the check of the same text.
+    if (this.#last?.text !== text) this.#last = { text, judged: this.#judge(text) };
+    return this.#last.judged;
+  }
+
+  async #judge(text: string): Promise<Judged> {
+    if (!this.#basis) throw new Error("The published policy could not be read");
     const { tenant, version, deployment, policy } = this.#basis;
     const refuse = (faults: PlacedFault[]): { verdict: Verdict } => ({
       verdict: {

@@ -57,19 +57,15 @@ export class Draft {
       this.#deployment ?? fetch("/v1/deployment").then((response) => response.json() as Promise<Basis["deployment"]>),
     ]);
     if (!isFirst && published?.version === this.published?.version) return;
-    await this.#checker("setBasis", { tenant: this.#session.tenant, deployment, published });
-    [this.published, this.#deployment] = [published, deployment];
-    if (!this.isEdited) this.discard();
-    this.#checkSoon(0);
+    const follows = !this.isEdited;
+    this.#deployment = deployment;
+    this.#compareWith(published);
+    if (follows) this.#startOver((text) => (isFirst ? this.code.open(text) : this.code.setText(text)));
   }
 
   /** Goes back to the newest published policy. */
   discard(): void {
-    const starter = { tenant: this.#session.tenant, hostOrigins: [], upstreams: {}, apps: {} };
-    this.#cleanText = textOf(this.published?.policy ?? starter);
-    this.basedOn = this.published?.version ?? 0;
-    this.code.setText(this.#cleanText);
-    this.#onChange();
+    this.#startOver((text) => this.code.setText(text));
   }
 
   async apply(edit: Edit): Promise<void> {
@@ -90,11 +86,24 @@ export class Draft {
   }
 
   /** The text stays as it was written, comments and all, and counts as unedited. */
-  async markPublished({ text, payload, version }: Review): Promise<void> {
+  markPublished({ text, payload, version }: Review): void {
     [this.#cleanText, this.basedOn] = [text, version];
-    this.published = { version, policy: { ...payload } };
+    this.#compareWith({ version, policy: { ...payload } });
+  }
+
+  #startOver(show: (text: string) => void): void {
+    const starter = { tenant: this.#session.tenant, hostOrigins: [], upstreams: {}, apps: {} };
+    this.#cleanText = textOf(this.published?.policy ?? starter);
+    this.basedOn = this.published?.version ?? 0;
+    show(this.#cleanText);
+    this.#onChange();
+  }
+
+  #compareWith(published: SignedPolicy | undefined): void {
+    this.published = published;
     const deployment = this.#deployment as Basis["deployment"];
-    await this.#checker("setBasis", { tenant: this.#session.tenant, deployment, published: this.published });
+    // Not awaited, so the text shows while the worker is still loading. If it fails, so does the check that follows.
+    this.#checker("setBasis", { tenant: this.#session.tenant, deployment, published }).catch(() => {});
     this.#checkSoon(0);
   }
 

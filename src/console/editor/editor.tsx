@@ -35,12 +35,14 @@ export function Editor({ session, active, requestedEdit }: PageProps): JSX.Eleme
       session.call("/policy-keys", { signal }).catch(unless("forbidden")),
       draft.refresh(),
     ]);
-    if (requestedEdit && requestedEdit !== applied.current) {
-      applied.current = requestedEdit;
-      await attempt(() => draft.apply(requestedEdit));
-    }
     return { mayPublish: keys !== undefined };
   }, []);
+  // After the load, so that the edit is made to the newest policy and in a field that is on screen.
+  useWhen(opened.value, () => {
+    if (!opened.value || !requestedEdit || requestedEdit === applied.current) return;
+    applied.current = requestedEdit;
+    void attempt(() => draft.apply(requestedEdit));
+  });
   useOnReturn(active, opened.refresh);
   useWhen(active, () => setReview(undefined));
   useEffect(() => {
@@ -65,10 +67,10 @@ export function Editor({ session, active, requestedEdit }: PageProps): JSX.Eleme
   }
 
   const startReview = (): Promise<void> => attempt(async () => setReview(await draft.review()));
-  async function finish(published: Review): Promise<void> {
+  function finish(published: Review): void {
     setReview(undefined);
     setJustPublished(published.version);
-    await draft.markPublished(published);
+    draft.markPublished(published);
   }
 
   if (hasCode(opened.error, "forbidden")) return <Failure of={opened} scope="policy" />;

@@ -15,7 +15,7 @@ export function Remedy({ refusal, edit }: RemedyProps): JSX.Element | null {
   if (!refusal.advice) return null;
   return (
     <section class="remedy">
-      <h3>What would allow it</h3>
+      <h2>What would allow it</h2>
       <p>
         <Text>{refusal.advice}</Text>
       </p>

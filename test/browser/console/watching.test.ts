@@ -43,6 +43,15 @@ describe("serving", () => {
   });
 });
 
+describe("the page", () => {
+  it("cannot turn a string into HTML", async () => {
+    const { page, problems } = await world.open();
+    await expect(page.evaluate((html) => document.body.insertAdjacentHTML("beforeend", html), MARKUP)).rejects.toThrow("TrustedHTML");
+    await eventually(() => problems).toEqual([expect.stringContaining("require-trusted-types-for")]);
+    problems.length = 0;
+  });
+});
+
 describe("signing in", () => {
   it("refuses wrong keys, never sends a policy key typed by mistake, and forgets the key on signing out", async () => {
     const tenant = await world.gateway.createTenant();
