@@ -74,7 +74,10 @@ function Card({ session, approval, waits, onAnswered }: CardProps): JSX.Element 
   const [answer, setAnswer] = useState<boolean>();
   const [fault, setFault] = useState<string>();
   const card = useRef<HTMLElement>(null);
-  const block = useMemo(() => <TextBlock label={`Arguments of ${tool} for ${subject}`}>{indented(argumentsJson)}</TextBlock>, [tool, subject, argumentsJson]);
+  const block = useMemo(
+    () => <TextBlock label={`Arguments of ${tool} for ${subject}`}>{indented(argumentsJson)}</TextBlock>,
+    [tool, subject, argumentsJson],
+  );
   const isOpen = waits && answer === undefined;
 
   async function decide(approved: boolean): Promise<void> {

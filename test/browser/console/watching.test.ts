@@ -46,7 +46,9 @@ describe("serving", () => {
 describe("the page", () => {
   it("cannot turn a string into HTML", async () => {
     const { page, problems } = await world.open();
-    await expect(page.evaluate((html) => document.body.insertAdjacentHTML("beforeend", html), MARKUP)).rejects.toThrow("TrustedHTML");
+    await expect(page.evaluate((html) => document.body.insertAdjacentHTML("beforeend", html), MARKUP)).rejects.toThrow(
+      "TrustedHTML",
+    );
     await eventually(() => problems).toEqual([expect.stringContaining("require-trusted-types-for")]);
     problems.length = 0;
   });
