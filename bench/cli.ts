@@ -21,7 +21,7 @@ try {
     const definitions = Array.from({ length: tools }, (_, n) =>
       tool(`tool_${n}`, { description: "Does one thing. ".repeat(10), annotations: { readOnlyHint: n % 2 === 0 } }),
     );
-    const mock = await startMock({ tools: definitions, records: false });
+    const mock = await startMock({ tools: definitions, capabilities: { tools: {} }, records: false });
     const project = createProject({ SALLYPORT_OPERATOR_TOKEN: gateway.operatorToken });
     await project.json(`init bench-${index} --gateway ${gateway.url} --policy ${file}`);
     const starter = project.read(file);

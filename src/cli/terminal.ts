@@ -2,8 +2,8 @@ import { createInterface } from "node:readline/promises";
 import { text } from "node:stream/consumers";
 import { styleText } from "node:util";
 
-/** Controls, line separators and direction overrides: with these, a tool's name could redraw the terminal. */
-const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+/** With controls, direction overrides and invisible spaces, a tool's name could redraw the terminal or pass for another. */
+const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}\u00a0\u200b]/gu;
 
 /** One line of text in which every character is visible. The escapes are JSON's, so JSON stays valid. */
 export function printable(value: unknown): string {

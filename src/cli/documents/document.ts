@@ -7,6 +7,7 @@ import type { Path } from "../../policy/text/syntax.ts";
 import { Failure, hasCode } from "../failure.ts";
 
 const MAX_FAULTS_SHOWN = 50;
+const ODD_SPACE = /[\u00a0\u200b\u202f]/;
 
 export interface Fault {
   path: Path;
@@ -65,6 +66,7 @@ export async function parseDocument(file: string, original: string): Promise<Doc
 }
 
 function located(file: string, text: string, faults: { offset: number; path?: Path; message: string }[]): Failure {
+  const hasOddSpaces = ODD_SPACE.test(text);
   let line = 1;
   let lineStart = 0;
   let lineEnd = text.indexOf("\n");
@@ -75,7 +77,10 @@ function located(file: string, text: string, faults: { offset: number; path?: Pa
         lineStart = lineEnd + 1;
         line++;
       }
-      return { file, line, column: offset - lineStart + 1, path, message };
+      // Text pasted from a web page has these, and no editor shows them.
+      const hint = hasOddSpaces && ODD_SPACE.test(text.slice(lineStart, lineStart + 500).split("\n")[0] ?? "");
+      const cause = hint ? " (this line has a no-break or zero-width space)" : "";
+      return { file, line, column: offset - lineStart + 1, path, message: message + cause };
     });
   const lines = placed
     .slice(0, MAX_FAULTS_SHOWN)

@@ -95,6 +95,7 @@ test.each([
   ["a.yaml", "apps: &self\n  x: *self\n", "nested too deeply"],
   ["a.jsonc", "[".repeat(100_000), "nested too deeply"],
   ["a.jsonc", " ".repeat(5_000_000), "limit of 4 MiB"],
+  ["a.yaml", "apps:\u00a0{}\nupstreams: {}\n", "this line has a no-break or zero-width space"],
   ["a.jsonc", "[]", "A policy is an object"],
   ["a.jsonc", { tenant: "other" }, 'tenant: The tenant here is "acme"'],
   ["a.jsonc", { hostOrigins: [`\${hots}`] }, 'no "hots" among its vars in sallyport.json. Did you mean "host"?'],
