@@ -40,6 +40,23 @@ const browserBundles = {
   },
 };
 
+/**
+ * Importing one of Node's modules runs all its lazy getters: node:http would load the whole of `fetch`.
+ * Requiring it does not.
+ * @type {import("esbuild").Plugin}
+ */
+const requiredBuiltins = {
+  name: "required-builtins",
+  setup(plugin) {
+    plugin.onResolve({ filter: /^node:/ }, ({ path, namespace }) =>
+      namespace === "builtin" ? { path, external: true } : { path, namespace: "builtin" },
+    );
+    plugin.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
+      contents: `module.exports = require(${JSON.stringify(path)});`,
+    }));
+  },
+};
+
 /** @type {Record<string, import("esbuild").BuildOptions>} */
 const targets = {
   worker: {
@@ -61,6 +78,7 @@ const targets = {
     platform: "node",
     target: "node20",
     external: ["workerd"],
+    plugins: [requiredBuiltins],
     banner: {
       js: 'import { createRequire as bundleRequire } from "node:module"; const require = bundleRequire(import.meta.url);',
     },

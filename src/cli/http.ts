@@ -30,7 +30,7 @@ export function isLoopback({ hostname }: URL): boolean {
  */
 export async function openHttp(url: URL, options: HttpRequest): Promise<IncomingMessage> {
   const { method, headers, body, resolve, silenceSeconds = 30 } = options;
-  const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
+  const { request } = process.getBuiltinModule(url.protocol === "https:" ? "node:https" : "node:http");
   const address = resolve ?? (isLoopback(url) ? "127.0.0.1" : undefined);
   const outgoing = request(url, { method, headers, timeout: silenceSeconds * 1000, lookup: fixedLookup(address) });
   outgoing.on("timeout", () => outgoing.destroy(new Error(`no answer within ${silenceSeconds} s`)));

@@ -12,6 +12,7 @@ export async function* listEntries<Entry>(
   let cursor: string | undefined;
   for (let pages = 0; pages < MAX_PAGES; pages++) {
     const page = await request(`${kind}/list`, { cursor }, options);
+    if (!Array.isArray(page[kind])) throw new RequestError(INTERNAL_ERROR, `The answer to ${kind}/list has no ${kind}`);
     yield* page[kind] as Entry[];
     cursor = stringAt(page, "nextCursor");
     if (cursor === undefined) return;

@@ -1,5 +1,7 @@
 import { closest } from "fastest-levenshtein";
 import * as z from "zod";
+// By name: reached through `z.core`, it would bring every locale into each bundle.
+import { toDotPath } from "zod/v4/core";
 
 export type Path = (string | number)[];
 
@@ -10,7 +12,7 @@ export interface Fault {
 
 /** Writes a path as it would be written in JavaScript: `upstreams.crm.tools["search_*"].when`. */
 export function formatPath(path: readonly (string | number)[]): string {
-  return z.core.toDotPath(path);
+  return toDotPath(path);
 }
 
 /** The sentence that points from a mistyped name to the nearest valid one. */

@@ -215,6 +215,17 @@ test("a secret from standard input reaches the upstream; keys rotate; exit codes
   expect((await project.json("init")).created).toBe(true);
 });
 
+test("a tenant hands its public key to the operator, and never needs the operator token", async () => {
+  const [tenant, operator] = [createProject(), createProject({ SALLYPORT_GATEWAY: gateway.url })];
+  onTestFinished(() => [tenant, operator].forEach(({ remove }) => void remove()));
+  const { publicJwk, apiKeyFile } = await tenant.json(`init hosted --no-create --gateway ${gateway.url}`);
+  expect(publicJwk).not.toHaveProperty("d");
+  operator.write("key.json", publicJwk);
+  const { stdout } = await operator.run(`tenant create hosted --policy-key key.json --data ${gateway.dataDir}`);
+  tenant.write(apiKeyFile, stdout);
+  expect(await tenant.json("policy push")).toMatchObject({ published: true, version: 1 });
+});
+
 test("a stored key is never sent to another gateway, and doctor says when that is none", async () => {
   const seen = [];
   const other = await listen((request, response) => response.writeHead(404).end(void seen.push(request.headers)));

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { startWorkerd } from "../../../src/cli/serve/workerd.ts";
@@ -82,6 +82,18 @@ test("after kill -9 of the parent alone, nothing is left running and every ackno
   await vi.waitFor(() => expect(running(children)).toEqual([]), PATIENT);
   await gateway.restart();
   expect((await tenant.api("GET", "/policy")).body.policy.hostOrigins).toEqual(["https://chat.example.com"]);
+});
+
+test("a copy of the data folder restores the gateway elsewhere", async () => {
+  const tenant = await gateway.createTenant();
+  await tenant.publish({});
+  await gateway.kill("SIGTERM");
+  const dataDir = join(project.folder, "backup");
+  cpSync(gateway.dataDir, dataDir, { recursive: true });
+  const [restored] = await Promise.all([startGateway({ dataDir }), gateway.restart()]);
+  onTestFinished(restored.stop);
+  const { body } = await restored.api("GET", `/v1/tenants/${tenant.id}/policy`, { token: tenant.apiKey });
+  expect(body.version).toBe(1);
 });
 
 test("on SIGTERM to every process, a running call finishes and reaches the trail, and an idle stream ends", async () => {
