@@ -55,3 +55,12 @@ export async function startOidcProvider() {
     },
   };
 }
+
+/** Signs in and consents on the provider's pages, in a browser. */
+export async function logIn(page, provider, login) {
+  await page.waitForURL(`${provider.issuer}/**`);
+  await page.locator("[name=login]").fill(login);
+  await page.locator("[name=password]").fill("any");
+  await page.getByRole("button", { name: "Sign-in" }).click();
+  await page.getByRole("button", { name: "Continue" }).click();
+}

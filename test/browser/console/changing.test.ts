@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { generatePolicyKey } from "../../../src/policy/signing.ts";
 import { callTool } from "../../support/console.ts";
+import { startProtectedUpstream } from "../../support/oauth.ts";
 import { startOfficialServer } from "../../support/official.ts";
+import { logIn, startOidcProvider } from "../../support/oidc.ts";
 import { startMock, textResult, tool } from "../../support/upstreams.ts";
 import { consoleFixture, eventually, MARKUP } from "./fixture.ts";
 
@@ -223,6 +225,23 @@ describe("playground", () => {
     // The app does not catch its refusal.
     await eventually(() => tab.problems).toEqual(['The request "ui/open-link" is not allowed.']);
     tab.problems.length = 0;
+  });
+
+  it("connects an OAuth upstream before it lists its tools", async () => {
+    const provider = await startOidcProvider();
+    const crm = await startProtectedUpstream(provider);
+    onTestFinished(() => Promise.all([provider.stop(), crm.stop()]));
+    const tenant = await world.gateway.createTenant();
+    await tenant.publish({
+      hostOrigins: [world.gateway.url],
+      upstreams: { crm: crm.entry({ auth: { type: "oauth" } }) },
+    });
+    const { page } = await world.open(tenant, "#/playground");
+    const [popup] = await Promise.all([page.waitForEvent("popup"), button(page, "Connect").click()]);
+    await logIn(popup, provider, "user@crm");
+    await page.getByRole("radio", { name: "whoami" }).check();
+    await button(page, "Call").click();
+    expect(await page.getByRole("region", { name: "Content" }).innerText()).toBe("user@crm");
   });
 
   it("calls as the chosen user, explains a refusal, asks for approval and cancels", async () => {

@@ -2,7 +2,7 @@ import { afterAll, expect, test } from "vitest";
 import { bundle, launchBrowser, servePages } from "../../support/browser.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { connectLink, startProtectedUpstream } from "../../support/oauth.ts";
-import { startOidcProvider } from "../../support/oidc.ts";
+import { logIn, startOidcProvider } from "../../support/oidc.ts";
 import { rawClient } from "../../support/raw-client.ts";
 
 // A host page with a Connect button of its own. Its query gives it a token, and the URLs that it needs.
@@ -62,14 +62,6 @@ async function clickConnect(page) {
     page.getByRole("button", { name: "Connect" }).click(),
   ]);
   return popup;
-}
-
-async function logIn(page, provider, login) {
-  await page.waitForURL(`${provider.issuer}/**`);
-  await page.locator("[name=login]").fill(login);
-  await page.locator("[name=password]").fill("any");
-  await page.getByRole("button", { name: "Sign-in" }).click();
-  await page.getByRole("button", { name: "Continue" }).click();
 }
 
 const outcome = (page) => page.locator("output:not(:empty)").textContent();
