@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { CACHE_BYTES } from "../src/gateway/cache-sizes.ts";
 import type { Gateway } from "../src/gateway/context.ts";
 import type { Tenant } from "../src/gateway/tenants/tenant.ts";
 import { appFilter } from "../src/policy/app-filter.ts";
@@ -21,7 +22,7 @@ export interface PreparedEntry {
 }
 
 const prepared = new LRUCache<string, PreparedEntry>({
-  maxSize: 4 * 2 ** 20,
+  maxSize: CACHE_BYTES.sandboxEntries,
   sizeCalculation: ({ entryJson, loaderPage }) => 2_000 + 3 * entryJson.length + loaderPage.length,
 });
 

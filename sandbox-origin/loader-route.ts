@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { CACHE_BYTES } from "../src/gateway/cache-sizes.ts";
 import type { Gateway } from "../src/gateway/context.ts";
 import { loadTenant, recheckTenant } from "../src/gateway/tenants/state.ts";
 import { type Csp, effectiveCsp } from "../src/policy/csp.ts";
@@ -15,7 +16,7 @@ interface LoaderPolicy {
 }
 
 const loaderPolicies = new LRUCache<string, LoaderPolicy>({
-  maxSize: 4 * 2 ** 20,
+  maxSize: CACHE_BYTES.loaderPages,
   // A source can appear in seven directives.
   sizeCalculation: ({ csp }, key) => 2_000 + key.length + 10 * JSON.stringify(csp).length,
 });

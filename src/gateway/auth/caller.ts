@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Principal } from "../../policy/decide.ts";
+import { CACHE_BYTES } from "../cache-sizes.ts";
 import type { Gateway } from "../context.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { openToken, TOKEN_PREFIX } from "./tokens.ts";
@@ -31,7 +32,7 @@ interface Verified {
 /** Only tokens that verified get in, so bad ones evict nothing. */
 const verified = new LRUCache<string, Verified>({
   max: 50_000,
-  maxSize: 16 * 2 ** 20,
+  maxSize: CACHE_BYTES.callers,
   sizeCalculation: (_, token) => 300 + 2 * token.length,
 });
 

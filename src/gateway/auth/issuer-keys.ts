@@ -1,5 +1,6 @@
 import { createLocalJWKSet, type JSONWebKeySet, type JWTVerifyGetKey } from "jose";
 import { LRUCache } from "lru-cache";
+import { CACHE_BYTES } from "../cache-sizes.ts";
 import type { Gateway } from "../context.ts";
 import { logFailure } from "../log.ts";
 import { guardedFetch, OUTBOUND_DEADLINE_MS, OutboundError } from "../outbound.ts";
@@ -20,7 +21,7 @@ interface Entry {
 }
 
 // jose's remote key set is not used because, on Workers, it fetches once per concurrent request and after every failure.
-const entries = new LRUCache<string, Entry>({ max: 1_000, maxSize: 8 * 2 ** 20 });
+const entries = new LRUCache<string, Entry>({ max: 1_000, maxSize: CACHE_BYTES.issuerKeys });
 
 /** An issuer's published keys. With `outdated`, the keys that failed a token, it looks for newer ones. */
 export async function issuerKeys(

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Denial } from "../../policy/decide.ts";
+import { CACHE_BYTES } from "../cache-sizes.ts";
 import type { Gateway } from "../context.ts";
 import { logFailure } from "../log.ts";
 import { OUTBOUND_DEADLINE_MS } from "../outbound.ts";
@@ -30,7 +31,7 @@ interface Entry {
 }
 
 /** Ages like the tenant's state, so a disconnect holds everywhere within the same time. Refusals are not kept. */
-const entries = new LRUCache<string, Entry>({ max: 20_000, maxSize: 16 * 2 ** 20 });
+const entries = new LRUCache<string, Entry>({ max: 20_000, maxSize: CACHE_BYTES.accessTokens });
 /** When this isolate last changed a grant. An answer to an earlier question must not be cached. */
 const changedAt = new LRUCache<string, number>({ max: 1_000 });
 

@@ -1,14 +1,15 @@
 // The upstream's own tool list, which every call is judged against.
 import { LRUCache } from "lru-cache";
-import { type ToolFacts, toolFacts } from "../../policy/tool-facts.ts";
+import { type ToolDefinition, type ToolFacts, toolFacts } from "../../policy/tool-facts.ts";
 import { sha256 } from "../bytes.ts";
+import { CACHE_BYTES } from "../cache-sizes.ts";
 import { pause } from "../tenants/deadline.ts";
 import { modernEnvelope } from "./bridge.ts";
-import { failure, invalidAnswer } from "./errors.ts";
+import { failure, invalidAnswer, type RelayError } from "./errors.ts";
 import type { Exchange } from "./exchange.ts";
 import { edited, Json } from "./json.ts";
 import { MAX_ANSWER_DEPTH, MAX_HELD_BYTES, MAX_LISTING_PAGES } from "./limits.ts";
-import { type ArgumentShape, shapeOf } from "./request/arguments.ts";
+import { type ArgumentShape, shapeOf, sizeOfShape } from "./request/arguments.ts";
 import { type MirroredArgument, mirroredArguments } from "./request/mirrored-headers.ts";
 import { ask, resultOf } from "./upstream/links.ts";
 import type { Route } from "./upstream/route.ts";
@@ -41,9 +42,9 @@ const MISS_AGE_MS = 2000;
 const LONGEST_TURN_MS = 5000;
 
 /** Every caller has a listing of their own, but equal pages are kept once. */
-const pages = new LRUCache<string, Page>({ maxSize: 20_000_000, sizeCalculation: (page) => page.size });
+const pages = new LRUCache<string, Page>({ maxSize: CACHE_BYTES.toolPages, sizeCalculation: (page) => page.size });
 const listings = new LRUCache<string, Listing>({
-  maxSize: 12_000_000,
+  maxSize: CACHE_BYTES.toolListings,
   sizeCalculation: ({ digests }, key) => 150 + key.length + 16 * digests.length,
 });
 /** Until when another request is fetching a listing. Promises cannot be shared between requests. */
@@ -117,10 +118,18 @@ async function fetchPages(exchange: Exchange, route: Route): Promise<Page[]> {
     if (size > MAX_HELD_BYTES)
       throw failure("answer_too_large", "The upstream's tool list exceeds the limit of 16 MiB.");
     listed.push(await readPage(exchange, listIn(result, "tools")));
+    if (listed.reduce((sum, page) => sum + page.size, 0) > CACHE_BYTES.toolPages) throw tooManyTools();
     const next = result.get("nextCursor");
     cursor = next?.string ? next.raw : undefined;
   } while (cursor !== undefined);
   return listed;
+}
+
+function tooManyTools(): RelayError {
+  return failure(
+    "answer_too_large",
+    "The names of the upstream's tools and arguments exceed the limit of 10 MiB held.",
+  );
 }
 
 export function listIn(result: Json, key: string): Json {
@@ -136,10 +145,12 @@ export async function readPage(exchange: Exchange, list: Json): Promise<Page> {
   const known = pages.get(digest);
   if (known) return known;
 
-  const page: Page = { digest, tools: [], byName: new Map(), size: 200 + list.raw.length };
+  const page: Page = { digest, tools: [], byName: new Map(), size: 200 };
   for (const item of list.items) {
     const tool = await readTool(exchange, item);
     page.tools.push(tool);
+    page.size += tool ? 300 + tool.facts.name.length + sizeOfShape(tool.shape) : 8;
+    if (page.size > CACHE_BYTES.toolPages) throw tooManyTools();
     if (tool) page.byName.set(tool.facts.name, page.byName.has(tool.facts.name) ? "ambiguous" : tool);
   }
   pages.set(digest, page);
@@ -147,7 +158,7 @@ export async function readPage(exchange: Exchange, list: Json): Promise<Page> {
 }
 
 async function readTool({ policy, name }: Exchange, item: Json): Promise<Tool | undefined> {
-  const definition = JSON.parse(item.raw);
+  const definition = item.parsed() as (ToolDefinition & { inputSchema?: unknown }) | null;
   if (typeof definition?.name !== "string") return undefined;
   const facts = await toolFacts(policy, name, definition);
   // The pin covers the last of two equal keys, while a client might read the first.

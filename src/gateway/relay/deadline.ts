@@ -9,7 +9,8 @@ export class Deadline {
   #due = 0;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #rejectWait: ((error: RelayError) => void) | undefined;
-  #ended: RelayError | undefined;
+  /** Set by `end`. */
+  ended: RelayError | undefined;
 
   constructor(seconds: number) {
     this.#seconds = seconds;
@@ -25,7 +26,7 @@ export class Deadline {
   wait<T>(step: Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       step.then(resolve, (error) => reject(error instanceof RelayError ? error : connectionLost()));
-      if (this.#ended) return reject(this.#ended);
+      if (this.ended) return reject(this.ended);
       this.#rejectWait = reject;
       this.#timer ??= this.#arm();
     });
@@ -33,7 +34,7 @@ export class Deadline {
 
   /** Fails the current wait and every later one. */
   end(error: RelayError): void {
-    this.#ended ??= error;
+    this.ended ??= error;
     this.#rejectWait?.(error);
   }
 

@@ -2,6 +2,7 @@ import type { Denial } from "../../policy/decide.ts";
 import { wireReason } from "../../policy/reasons.ts";
 import { logFailure } from "../log.ts";
 import { TenantUnavailable } from "../tenants/state.ts";
+import { JsonFault } from "./json.ts";
 import { CODE } from "./protocol.ts";
 
 /**
@@ -57,6 +58,7 @@ export type Failure =
   | "upstream_http_error"
   | "upstream_invalid_answer"
   | "answer_too_large"
+  | "too_many_entries"
   | "session_ended"
   | "disconnected"
   | "cancelled";
@@ -86,6 +88,7 @@ export function hasReason(thrown: unknown, reason: Failure | "upstream_unauthori
 /** What the caller is told of anything thrown. A fault of ours is logged, and described no further. */
 export function asRelayError(thrown: unknown): RelayError {
   if (thrown instanceof RelayError) return thrown;
+  if (thrown instanceof JsonFault) return failure("too_many_entries", `A message is refused: ${thrown.message}.`);
   if (thrown instanceof TenantUnavailable)
     return new RelayError(503, CODE.refused, "tenant_unavailable", thrown.message);
   logFailure("relay_failed", thrown);

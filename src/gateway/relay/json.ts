@@ -5,6 +5,10 @@
 
 export class JsonFault extends Error {}
 
+/** A key or item can be two characters and take a hundred bytes once read, so size alone does not bound memory. */
+const MAX_ENTRIES = 100_000;
+const MAX_PARSED_CONTAINERS = 500_000;
+
 const PLAIN_CHARACTERS = /[ !#-[\]-\uffff]*/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})/y;
 const SCALAR = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
@@ -20,6 +24,7 @@ class Scanner {
   readonly #findsDuplicates: boolean;
   at: number;
   duplicateKey: string | undefined;
+  containers = 0;
 
   constructor(text: string, at: number, maxDepth: number, findsDuplicates: boolean) {
     this.#text = text;
@@ -51,8 +56,12 @@ class Scanner {
     const close = isObject ? CLOSE_OBJECT : CLOSE_ARRAY;
     const keys = isObject && this.#findsDuplicates ? new Set<string>() : undefined;
     this.at++;
-    for (let first = true; this.peek() !== close; first = false) {
-      if (!first) this.#expect(COMMA);
+    this.containers++;
+    for (let count = 0; this.peek() !== close; count++) {
+      if (count > 0) this.#expect(COMMA);
+      if (count === MAX_ENTRIES && (keys || visit)) {
+        throw new JsonFault("an object or list in it is past the limit of 100,000 entries");
+      }
       const key = isObject ? this.#key(keys !== undefined || visit !== undefined) : "";
       if (keys?.has(key)) this.duplicateKey ??= key;
       keys?.add(key);
@@ -174,8 +183,18 @@ export class Json {
     return value && value.#text.charCodeAt(value.#start) === NULL_START ? undefined : value;
   }
 
-  #children(visit: Visit): void {
-    new Scanner(this.#text, this.#start, Number.POSITIVE_INFINITY, false).value(0, visit);
+  /** The value as JavaScript holds it. */
+  parsed(reviver?: Parameters<typeof JSON.parse>[1]): unknown {
+    if (this.#end - this.#start > 2 * MAX_PARSED_CONTAINERS && this.#children().containers > MAX_PARSED_CONTAINERS) {
+      throw new JsonFault("a part that must be judged is past the limit of 500,000 objects and arrays");
+    }
+    return JSON.parse(this.raw, reviver);
+  }
+
+  #children(visit?: Visit): Scanner {
+    const scanner = new Scanner(this.#text, this.#start, Number.POSITIVE_INFINITY, false);
+    scanner.value(0, visit);
+    return scanner;
   }
 }
 

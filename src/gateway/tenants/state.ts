@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { CACHE_BYTES } from "../cache-sizes.ts";
 import type { Gateway } from "../context.ts";
 import { logFailure } from "../log.ts";
 import { pause, readFromObject } from "./deadline.ts";
@@ -31,7 +32,7 @@ interface Entry {
   checkedAt: number;
 }
 
-const entries = new LRUCache<string, Entry>({ max: 10_000, maxSize: 32 * 2 ** 20, sizeCalculation: sizeOf });
+const entries = new LRUCache<string, Entry>({ max: 10_000, maxSize: CACHE_BYTES.tenants, sizeCalculation: sizeOf });
 const failedAt = new LRUCache<string, number>({ max: 1_000 });
 /** The newest refresh in flight for each tenant. Only that one may write the cache. */
 const refreshes = new Map<string, { startedAt: number }>();

@@ -352,6 +352,20 @@ describe("the HTTP boundary", () => {
     );
   });
 
+  test("a message of very many small parts is refused by name, where they would have to be kept", async () => {
+    const rules = { tools: { echo: {}, ruled: { when: "has(args.a)" } } };
+    const on = { "tools/call": () => textResult("ran"), "prompts/list": () => ({ prompts: Array(100_001).fill(0) }) };
+    const { client, mock } = await relayed({ tools: [tool("echo"), tool("ruled")], on }, rules);
+    const caller = await client("legacy");
+    const keys = Object.fromEntries(Array.from({ length: 100_001 }, (_, index) => [`k${index}`, 0]));
+    expect((await caller.call("echo", keys)).error.message).toContain("100,000 entries");
+    expect((await caller.request("prompts/list")).error.message).toContain("100,000 entries");
+    expect(textOf(await caller.call("echo", { a: Array(500_000).fill({}) }))).toBe("ran");
+    expect((await caller.call("ruled", { a: Array(500_000).fill({}) })).error.message).toContain("500,000 objects");
+    mock.tools = Array.from({ length: 40_000 }, (_, index) => tool(`t${index}`));
+    expect((await caller.request("tools/list")).reason).toBe("answer_too_large");
+  });
+
   test("limits are named, and a body is refused before it ends", async () => {
     const { url, client, mock } = await relayed({ on: { "tools/call": ({ raw }) => textResult(String(raw.length)) } });
     const caller = await client("legacy");

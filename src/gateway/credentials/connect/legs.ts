@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { IssuerPolicy } from "../../../policy/credentials-schema.ts";
+import { CACHE_BYTES } from "../../cache-sizes.ts";
 import type { Gateway } from "../../context.ts";
 import { relayUrl } from "../../relay-url.ts";
 import type { Tenant } from "../../tenants/tenant.ts";
@@ -27,7 +28,7 @@ const discoveries = new LRUCache<string, Discovery>({
   ttl: 60_000,
   // The default keeps time with a timer, which belongs to one request.
   ttlResolution: 0,
-  maxSize: 4 * 2 ** 20,
+  maxSize: CACHE_BYTES.oauthMetadata,
   sizeCalculation: (discovery, key) => key.length + JSON.stringify(discovery).length,
 });
 

@@ -24,13 +24,20 @@ export function shapeOf(schema: unknown): ArgumentShape {
   };
 }
 
+/** Roughly the bytes that a shape keeps alive. */
+export function sizeOfShape({ properties, items }: ArgumentShape): number {
+  let size = (properties ? 200 : 0) + (items ? 50 + sizeOfShape(items) : 0);
+  for (const [key, property] of properties ?? []) size += 50 + key.length + sizeOfShape(property);
+  return size;
+}
+
 /**
  * The arguments as a rule or an approver sees them, with integers past 2^53 as bigints. An upstream that ignores
  * case would read `Amount` as the `amount` that a rule tested or found absent, so such keys are refused.
  */
 export function judgedArguments(json: Json | undefined, shape: ArgumentShape): unknown {
   if (!json) return {};
-  const value: unknown = /[\d.]{16}/.test(json.raw) ? JSON.parse(json.raw, exactIntegers) : JSON.parse(json.raw);
+  const value = json.parsed(/[\d.]{16}/.test(json.raw) ? exactIntegers : undefined);
   checkCase(value, shape);
   return value;
 }

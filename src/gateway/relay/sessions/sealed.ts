@@ -1,5 +1,6 @@
 // The session ids that legacy clients hold. Each is its own state, sealed, so that any isolate can serve it.
 import { LRUCache } from "lru-cache";
+import { CACHE_BYTES } from "../../cache-sizes.ts";
 import type { ClientProfile, Exchange } from "../exchange.ts";
 
 export type ClientSession =
@@ -11,7 +12,7 @@ export type ClientSession =
 const PURPOSE = "mcp-session";
 
 const opened = new LRUCache<string, { scope: string; session: ClientSession }>({
-  maxSize: 8_000_000,
+  maxSize: CACHE_BYTES.clientSessions,
   sizeCalculation: ({ scope }, sealed) => 100 + scope.length + 2 * sealed.length,
 });
 

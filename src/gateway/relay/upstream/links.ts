@@ -1,6 +1,7 @@
 // Finds out which era an upstream speaks (MCP 2026-07-28, "Versioning and Compatibility"), and picks the link to it.
 import { LRUCache } from "lru-cache";
 import type { UpstreamPolicy } from "../../../policy/schema.ts";
+import { CACHE_BYTES } from "../../cache-sizes.ts";
 import { userObject } from "../../tenants/user-stub.ts";
 import { type Description, descriptionOf, initializeParams, modernEnvelope } from "../bridge.ts";
 import { asRelayError, failure, hasReason, invalidAnswer, RelayError } from "../errors.ts";
@@ -22,7 +23,7 @@ interface Traits {
 
 const traitsByUpstream = new WeakMap<UpstreamPolicy, Traits>();
 const sharedSessions = new LRUCache<string, Link>({
-  maxSize: 8_000_000,
+  maxSize: CACHE_BYTES.sharedSessions,
   sizeCalculation: (link, scope) => 150 + scope.length + (link.session?.length ?? 0),
 });
 

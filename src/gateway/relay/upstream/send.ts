@@ -28,6 +28,8 @@ const MAX_REDIRECTS = 3;
 
 /** One HTTP request to the upstream. Its headers are built here: none of the caller's is copied unasked. */
 export async function send(exchange: Exchange, link: Link, outgoing: Outgoing): Promise<Answer> {
+  // A call that was cancelled while it was being judged never leaves.
+  if (exchange.deadline.ended) throw exchange.deadline.ended;
   let response = await exchange.deadline.wait(dispatch(exchange, link, outgoing));
   if (response.status === 401) response = await withRenewedCredentials(exchange, link, outgoing, response);
   return new Answer(response, (step) => exchange.deadline.wait(step));
@@ -61,6 +63,8 @@ function dispatch(exchange: Exchange, link: Link, { method, body, headers: extra
   const { upstream, gateway, tenant, caller } = exchange;
   const headers: Record<string, string> = { ...exchange.trace, ...extra, ...exchange.credentials };
   headers.accept = method === "GET" ? "text/event-stream" : "application/json, text/event-stream";
+  // Many firewalls turn away a request that has none.
+  headers["user-agent"] ??= "sallyport";
   if (body !== undefined) headers["content-type"] = "application/json";
   if (link.version) headers["mcp-protocol-version"] = link.version;
   if (link.session) headers["mcp-session-id"] = link.session;
