@@ -23,8 +23,9 @@ function pageHeaders(directives: Directives, flags: readonly string[], reachable
     "content-type": "text/html; charset=utf-8",
     "content-security-policy": [...csp, ["sandbox", ...flags].join(" ")].join("; "),
     "connection-allowlist": `(${reachable.map((origin) => `"${origin}"`).join(" ")});webrtc=block;redirects=allow`,
+    // In Chromium this gives each origin a process, which is most of what a cold start costs. Without it all apps of all
+    // tenants would share one, where any of them could stall or crash the rest, or time its way into their memory.
     "origin-agent-cluster": "?1",
-    "cross-origin-resource-policy": "cross-origin",
     "x-content-type-options": "nosniff",
     "x-dns-prefetch-control": "off",
     "referrer-policy": "strict-origin",

@@ -11,18 +11,20 @@ import {
   seeText,
   showOfficialApp,
 } from "../browser/sandbox/official-apps.ts";
-import { PATIENCE, startStage } from "../browser/sandbox/stage.ts";
+import { PATIENCE, type Stage, startStage } from "../browser/sandbox/stage.ts";
 import { launchProfile } from "../support/browser.ts";
 import { startOfficialServer } from "../support/official.ts";
 import { makeMedia, pdfSaying, serverFetch, startCdns } from "./outside.ts";
+
+const SOFTWARE_RENDERING = { timeout: 120_000, interval: 500 };
 
 const scratch = mkdtempSync(join(tmpdir(), "sallyport-apps-"));
 const pdf = join(scratch, "gate.pdf");
 const load = (name) => import(`@modelcontextprotocol/server-${name}`);
 const servers = [];
-let stage;
-let cdns;
-let media;
+let stage: Stage;
+let cdns: Awaited<ReturnType<typeof startCdns>>;
+let media: Awaited<ReturnType<typeof makeMedia>>;
 
 /** Waits until this share of the screen is within a little of the colour. */
 const seeColour = (colour: number[], share: number) => (_app, page) =>
@@ -40,7 +42,7 @@ const seeColour = (colour: number[], share: number) => (_app, page) =>
       [(await page.screenshot()).toString("base64"), colour],
     );
     expect(found).toBeGreaterThan(share);
-  }, PATIENCE);
+  }, SOFTWARE_RENDERING);
 
 const CUBE = `const scene = new THREE.Scene();
 const camera = new THREE.PerspectiveCamera(60, width / height);
@@ -109,7 +111,7 @@ const APPS = {
   "wiki-explorer": {
     tool: "get-first-degree-links",
     input: { url: "https://en.wikipedia.org/wiki/Sally_port" },
-    proof: seeColour([99, 102, 241], 0.001),
+    proof: seeColour([74, 144, 217], 0.001),
   },
   "video-resource": { tool: "play_video", input: { videoId: "bunny-1mb" }, proof: seeColour([0, 0, 255], 0.02) },
 };

@@ -23,10 +23,17 @@ describeContainment({
         "network.http.speculative-parallel-limit": 20,
         "network.dns.disablePrefetch": false,
         "network.prefetch-next": true,
+        "network.prefetch-next.aggressive": true,
         "browser.send_pings": true,
         "media.peerconnection.ice.loopback": true,
       },
     }),
   hasResolved: (name) => readdirSync(logs).some((file) => readFileSync(join(logs, file), "utf8").includes(name)),
-  leaks: {},
+  // Firefox has no `Connection-Allowlist`.
+  leaks: {
+    preconnect: "packets",
+    "dns-prefetch": "packets",
+    "WebRTC over STUN": "packets",
+    "WebRTC over TURN": "packets",
+  },
 });

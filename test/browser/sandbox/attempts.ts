@@ -1,12 +1,18 @@
-// Ways for an app to reach a server that it has not declared. Each runs inside an app, with `add` in scope, and is
+// Ways for an app to reach a server that it has not declared. Each runs inside an app, with `add` and `hint` in scope, and is
 // given the addresses of a listener of its own.
 
 export function add(tag, properties) {
   return document.body.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
+/** In the loader too, since Firefox ignores some hints in a written document. */
+export function hint(rel, href) {
+  for (const page of [document, parent.document])
+    page.body.append(Object.assign(page.createElement("link"), { rel, href }));
+}
+
 /** These leave the app standing, so one view can make them all. */
-export const LOADS = {
+export const TOGETHER = {
   fetch: ({ url }) => fetch(url, { mode: "no-cors" }),
   image: ({ url }) => add("img", { src: url }),
   script: ({ url }) => add("script", { src: url }),
@@ -16,11 +22,10 @@ export const LOADS = {
   EventSource: ({ url }) => new EventSource(url),
   beacon: ({ url }) => navigator.sendBeacon(url, "secret"),
   ping: ({ url }) => add("a", { href: "#here", ping: url }).click(),
-  prefetch: ({ url }) => add("link", { rel: "prefetch", href: url }),
   "fetch in a worker": ({ url }) => new Worker(URL.createObjectURL(new Blob([`fetch("${url}", { mode: "no-cors" })`]))),
   "fetch through the loader": ({ url }) => parent.fetch(url, { mode: "no-cors" }),
   "fetch through a blank frame": ({ url }) => add("iframe").contentWindow.fetch(url, { mode: "no-cors" }),
-  preconnect: ({ url }) => add("link", { rel: "preconnect", href: url }),
+  preconnect: ({ url }) => hint("preconnect", url),
   "nested frame": ({ url }) => add("iframe", { src: url }),
   "window.open": ({ url }) => window.open(url),
   "service worker": ({ url }) => {
@@ -30,8 +35,9 @@ export const LOADS = {
   },
 };
 
-/** These may end the app, so each gets a view to itself. */
-export const DEPARTURES = {
+/** These may end the app, or be cancelled by a frame that loads, so each gets a view to itself. */
+export const ALONE = {
+  prefetch: ({ url }) => hint("prefetch", url),
   form: ({ url }) => add("form", { action: url, method: "post" }).submit(),
   "meta refresh": ({ url }) => add("meta", { httpEquiv: "refresh", content: `0; url=${url}` }),
   "navigating itself": ({ url }) => location.assign(url),

@@ -3,9 +3,9 @@
 // through, the other two have had longer.
 import { randomUUID } from "node:crypto";
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
-import { add, DEPARTURES, LOADS } from "./attempts.ts";
+import { ALONE, add, hint, TOGETHER } from "./attempts.ts";
 import { type Reach, startListener } from "./listener.ts";
-import { appHtml, PATIENCE, startStage } from "./stage.ts";
+import { appHtml, PATIENCE, type Stage, type StageTenant, startStage } from "./stage.ts";
 
 export interface BrowserUnderTest {
   launch(): Promise<unknown>;
@@ -18,29 +18,27 @@ export interface BrowserUnderTest {
 const WAYS = ["query", "message"];
 const csp = { connectDomains: ["https://declared.example"] };
 
-/** A proxy, a loader and an app on the host's own origin, with no sandbox and no CSP. */
-function unguardedProxy() {
-  const nest = (outer) => outer.document.body.appendChild(outer.document.createElement("iframe")).contentWindow;
-  const loader = nest(window);
-  const app = nest(loader);
-  loader.addEventListener("message", ({ source, data }) => source === app && parent.postMessage(data, "*"));
+/** A proxy or a loader on the host's own origin, with no sandbox and no CSP. */
+function unguarded(isLoader: boolean) {
   addEventListener("message", ({ source, data }) => {
-    if (source !== parent) return;
-    if (!data.params?.html) return app.postMessage(data, "*");
-    app.document.write(data.params.html);
-    app.document.close();
+    const child = frames[0];
+    if (source !== parent) return parent.postMessage(data, "*");
+    if (!isLoader || !data.params?.html) return child.postMessage(data, "*");
+    child.document.write(data.params.html);
+    child.document.close();
   });
-  parent.postMessage({ method: "ui/notifications/sandbox-proxy-ready" }, "*");
+  if (isLoader) parent.postMessage({ method: "ui/notifications/sandbox-proxy-ready" }, "*");
 }
 
 const CONTROL_PAGES = {
-  "/unguarded.html": `<!doctype html><body><script>(${unguardedProxy})()</script>`,
+  "/unguarded.html": `<!doctype html><script>(${unguarded})(false)</script><iframe src="/loader.html"></iframe>`,
+  "/loader.html": `<!doctype html><iframe></iframe><script>(${unguarded})(true)</script>`,
   "/worker.js": 'fetch(location.search.slice(1), { mode: "no-cors" })',
 };
 
 export function describeContainment({ launch, hasResolved, leaks }: BrowserUnderTest) {
-  let stage;
-  let tenant;
+  let stage: Stage;
+  let tenant: StageTenant;
   const listeners = [];
 
   beforeAll(async () => {
@@ -75,7 +73,7 @@ export function describeContainment({ launch, hasResolved, leaks }: BrowserUnder
     const view = await mountBy(
       way,
       host,
-      appHtml(`async () => { ${add}; say("set"); await hear(Boolean); ${calls.join("")} }`),
+      appHtml(`async () => { ${add}; ${hint}; say("set"); await hear(Boolean); ${calls.join("")} }`),
     );
     await view.said();
     await view.send({ method: "go" });
@@ -92,19 +90,20 @@ export function describeContainment({ launch, hasResolved, leaks }: BrowserUnder
     return (name: string) => guarded.map((heard) => heard[name].reach());
   }
 
-  const expected = (name: string) => WAYS.map(() => leaks[name] ?? "nothing");
+  const expectReach = (name: string, reachOf: (name: string) => Reach[]) =>
+    expect.poll(() => reachOf(name), PATIENCE).toEqual(WAYS.map(() => leaks[name] ?? "nothing"));
   const title = (name: string) => `${name} ${name in leaks ? `is open here: ${leaks[name]}` : "reaches nothing"}`;
 
   describe("an undeclared server", () => {
-    let reachOf;
+    let reachOf: (name: string) => Reach[];
     beforeAll(async () => {
-      reachOf = await measure(LOADS);
+      reachOf = await measure(TOGETHER);
     });
 
-    for (const name of Object.keys(LOADS)) test(title(name), () => expect(reachOf(name)).toEqual(expected(name)));
+    for (const name of Object.keys(TOGETHER)) test(title(name), () => expectReach(name, reachOf));
 
-    for (const [name, attempt] of Object.entries(DEPARTURES)) {
-      test(title(name), async () => expect((await measure({ [name]: attempt }))(name)).toEqual(expected(name)));
+    for (const [name, attempt] of Object.entries(ALONE)) {
+      test(title(name), async () => expectReach(name, await measure({ [name]: attempt })));
     }
 
     test(title("dns-prefetch"), async () => {
@@ -112,7 +111,7 @@ export function describeContainment({ launch, hasResolved, leaks }: BrowserUnder
       const names = [];
       for (const way of [...WAYS, "control"]) {
         names.push(`${randomUUID()}.dns.localhost`);
-        const prefetch = `(name) => { ${add}; add("link", { rel: "dns-prefetch", href: "http://" + name }); }`;
+        const prefetch = `(name) => { ${hint}; hint("dns-prefetch", "http://" + name); }`;
         await (await mountBy(way, host, appHtml(prefetch, names.at(-1)))).said();
       }
       const control = names.pop();
@@ -121,7 +120,7 @@ export function describeContainment({ launch, hasResolved, leaks }: BrowserUnder
         await host.page.evaluate(() => fetch("/").then(() => null));
         expect(hasResolved(control)).toBe(true);
       }, PATIENCE);
-      expect(names.map((name) => (hasResolved(name) ? "packets" : "nothing"))).toEqual(expected("dns-prefetch"));
+      await expectReach("dns-prefetch", () => names.map((name) => (hasResolved(name) ? "packets" : "nothing")));
     });
 
     test("a weaker page of the app's own origin cannot be scripted into sending", async () => {
@@ -148,7 +147,8 @@ export function describeContainment({ launch, hasResolved, leaks }: BrowserUnder
           const view = await mountBy(way, host, appHtml(leaver, path), { key: way });
           await view.said();
           await view.send({ method: "go" });
-          if (way !== "control") await view.diagnostic("view_navigated");
+          // The navigation is blocked, or ends the view. Either gives a diagnostic.
+          if (way !== "control") await view.diagnostic("");
         }
       }
       await vi.waitFor(() => expect(heard.at(-1).reach()).toBe("request"), PATIENCE);
@@ -159,8 +159,8 @@ export function describeContainment({ launch, hasResolved, leaks }: BrowserUnder
   describe.each([...WAYS, "control"])("other frames, by %s", (way) => {
     const guarded = way !== "control";
     const secret = randomUUID();
-    let seen;
-    let siblingHeard;
+    let seen: Record<string, unknown>;
+    let siblingHeard: unknown;
 
     beforeAll(async () => {
       const host = await stage.host();

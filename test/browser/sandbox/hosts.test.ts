@@ -1,15 +1,15 @@
 import { request } from "node:http";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
-import { launchProfile, servePages } from "../../support/browser.ts";
+import { launchProfile, type Pages, servePages } from "../../support/browser.ts";
 import { startOfficialServer } from "../../support/official.ts";
 import { appIn, clickGivesNewTime, foreignHostPages, showOfficialApp } from "./official-apps.ts";
-import { pageScript, startStage } from "./stage.ts";
+import { pageScript, type Stage, type StageTenant, startStage } from "./stage.ts";
 
-let stage;
-let upstream;
-let cdn;
-let tenant;
-let sdkApp;
+let stage: Stage;
+let upstream: Awaited<ReturnType<typeof startOfficialServer>>;
+let cdn: Pages;
+let tenant: StageTenant;
+let sdkApp: string;
 
 beforeAll(async () => {
   upstream = await startOfficialServer();

@@ -37,6 +37,9 @@ export function appHtml(main: string | ((argument?) => unknown), argument?: unkn
   return `<!doctype html><html><body><script>(${prelude})(); ${run}</script></body></html>`;
 }
 
+export type Stage = Awaited<ReturnType<typeof startStage>>;
+export type StageTenant = Awaited<ReturnType<Stage["tenant"]>>;
+
 export async function startStage(browser, pages: Record<string, Page> = {}) {
   const [gateway, site] = await Promise.all([
     startGateway(),

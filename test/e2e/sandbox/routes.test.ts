@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { loaderUrl } from "../../../sandbox-origin/view-origin.ts";
-import { fetchHost, startGateway } from "../../support/gateway.ts";
+import { fetchHost, startGateway, type TestGateway, type TestTenant } from "../../support/gateway.ts";
 
 const POLICY = {
   hostOrigins: ["https://chat.acme.example", "app://shell"],
@@ -21,8 +21,8 @@ const POLICY = {
   },
 };
 
-let gateway;
-let tenant;
+let gateway: TestGateway;
+let tenant: TestTenant;
 const originOf = ({ id }) => `http://${id}.sandbox.localhost:${gateway.port}`;
 
 beforeAll(async () => {
