@@ -1,8 +1,10 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
+// Files that hold a secret end in .key, which a Vite dev server in the same folder refuses to serve.
+
 export const DEFAULT_DATA_FOLDER = join(".sallyport", "data");
-export const OPERATOR_TOKEN_FILE = "operator-token";
+export const OPERATOR_TOKEN_FILE = "operator-token.key";
 
 /** Creates a folder that only its owner can enter and that git ignores. One with files in it is left as it is. */
 export function makePrivateFolder(folder: string): void {

@@ -69,7 +69,7 @@ export async function startGateway(initial: GatewayOptions = {}) {
       return running.pid;
     },
     get operatorToken(): string {
-      return options.env?.SALLYPORT_OPERATOR_TOKEN ?? readFileSync(join(dataDir, "operator-token"), "utf8").trim();
+      return options.env?.SALLYPORT_OPERATOR_TOKEN ?? readFileSync(join(dataDir, "operator-token.key"), "utf8").trim();
     },
     /** Standard output so far, across restarts, then standard error since the last start. */
     logs: (): string => readFileSync(logFile, "utf8") + running.stderr(),

@@ -20,6 +20,8 @@ interface DraftOptions extends GlobalOptions, MergeOptions {
 }
 
 export async function draft(options: DraftOptions, address: string, file: string | undefined): Promise<void> {
+  if (!/^https?:\/\//i.test(address))
+    throw new Failure("usage", "Give the server's whole URL, such as http://localhost:3001/mcp.");
   const fault = urlFault(address);
   if (fault) throw new Failure("usage", `The server's URL ${fault}.`);
   const url = new URL(address);

@@ -40,7 +40,7 @@ export async function rotate(options: GlobalOptions): Promise<void> {
   const client = await asTenant(options);
   const path = policyKeyPath(client.environment);
   const old = policyKey(client.environment);
-  const staged = `${path}.next`;
+  const staged = path.replace(/\.key$/, ".next.key");
   const text = readPrivateFile(staged) ?? JSON.stringify((await generatePolicyKey(keyAlgorithm(old))).privateJwk);
   writePrivateFile(staged, text);
   const fresh = publicKeyOf(parsePrivateKey(text, staged));

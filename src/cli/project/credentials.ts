@@ -14,8 +14,8 @@ export function privatePath(environment: Environment, file: string): string {
   return join(".sallyport", folder, file);
 }
 
-export const policyKeyPath = (environment: Environment): string => privatePath(environment, "policy-key.json");
-export const apiKeyPath = (environment: Environment): string => privatePath(environment, "api-key");
+export const policyKeyPath = (environment: Environment): string => privatePath(environment, "policy.key");
+export const apiKeyPath = (environment: Environment): string => privatePath(environment, "api.key");
 
 export function findApiKey(environment: Environment): string | undefined {
   return process.env.SALLYPORT_API_KEY?.trim() || readPrivateFile(apiKeyPath(environment));

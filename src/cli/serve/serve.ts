@@ -5,7 +5,7 @@ import { Failure } from "../failure.ts";
 import { type HttpAnswer, isLoopback, sendHttp } from "../http.ts";
 import { packageRoot } from "../package-root.ts";
 import { OPERATOR_TOKEN_FILE } from "../private-files.ts";
-import { remark } from "../terminal.ts";
+import { remark, report } from "../terminal.ts";
 import { lockDataFolder, storedSecret } from "./data-folder.ts";
 import { startWorkerd, type Workerd } from "./workerd.ts";
 import { readWranglerConfig } from "./workerd-config.ts";
@@ -24,6 +24,7 @@ export interface ServeOptions {
   upstreamCa?: string;
   drainSeconds: number;
   inspectorPort?: number;
+  json?: boolean;
 }
 
 /** Runs the gateway until a signal stops it. Standard output belongs to the Worker's log. */
@@ -74,6 +75,8 @@ export async function serve(options: ServeOptions): Promise<void> {
       `  Sandbox         ${SANDBOX_URL}`,
       `  Operator token  in ${process.env.SALLYPORT_OPERATOR_TOKEN ? "SALLYPORT_OPERATOR_TOKEN" : tokenFile}`,
     );
+    if (options.json)
+      report(options, { kind: "listening", port: workerd.port, gatewayUrl: GATEWAY_URL, sandboxUrl: SANDBOX_URL }, []);
     const exit = await Promise.race([stopRequested, workerd.exited]);
     if (exit !== undefined) throw new Failure("unavailable", `workerd ended unexpectedly (${exit}).`);
     await drain(workerd, options.drainSeconds, () => ask("POST", `/v1/flush?drainSeconds=${options.drainSeconds}`));
@@ -97,7 +100,7 @@ function readSecrets(options: ServeOptions): Record<string, string> {
   }
   return {
     OPERATOR_TOKEN: operatorToken,
-    GATEWAY_SECRET: SALLYPORT_GATEWAY_SECRET ?? storedSecret(options.data, "gateway-secret"),
+    GATEWAY_SECRET: SALLYPORT_GATEWAY_SECRET ?? storedSecret(options.data, "gateway-secret.key"),
     ...(SALLYPORT_GATEWAY_SECRET_PREVIOUS && { GATEWAY_SECRET_PREVIOUS: SALLYPORT_GATEWAY_SECRET_PREVIOUS }),
   };
 }

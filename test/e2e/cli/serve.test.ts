@@ -32,7 +32,7 @@ function running(pids: number[]): string[] {
 }
 
 test("generates its secrets once, privately, and writes them nowhere else", async () => {
-  const secrets = ["operator-token", "gateway-secret"].map((name) => join(gateway.dataDir, name));
+  const secrets = ["operator-token.key", "gateway-secret.key"].map((name) => join(gateway.dataDir, name));
   const before = secrets.map((path) => readFileSync(path, "utf8"));
   await gateway.restart();
 
