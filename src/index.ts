@@ -1,11 +1,12 @@
 import { serveSandbox } from "../sandbox-origin/routes.ts";
 import { storedIfStopping } from "./gateway/audit/running.ts";
-import { type Config, isWithin, readConfig } from "./gateway/config.ts";
+import { type Config, readConfig } from "./gateway/config.ts";
 import type { Gateway } from "./gateway/context.ts";
 import type { Env } from "./gateway/env.ts";
 import { answerFailure } from "./gateway/failure.ts";
 import { problem } from "./gateway/problem.ts";
 import { relay } from "./gateway/relay/relay.ts";
+import { isWithin } from "./policy/hostname.ts";
 
 export { AuditObject } from "./gateway/audit/audit-object.ts";
 export { AuditInboxObject } from "./gateway/audit/inbox-object.ts";

@@ -1,4 +1,5 @@
 import type { Deployment } from "../policy/deployment.ts";
+import { isLoopback, isWithin } from "../policy/hostname.ts";
 import type { Settings } from "./env.ts";
 import { Keyring } from "./keyring.ts";
 
@@ -43,10 +44,6 @@ export function gatewayKeyring({ GATEWAY_SECRET, GATEWAY_SECRET_PREVIOUS }: Sett
   return new Keyring([GATEWAY_SECRET, GATEWAY_SECRET_PREVIOUS].filter((secret): secret is string => Boolean(secret)));
 }
 
-export function isWithin(hostname: string, domain: string): boolean {
-  return hostname === domain || hostname.endsWith(`.${domain}`);
-}
-
 function secretFault(name: string, secret: string): string | undefined {
   if (secret.length >= MIN_SECRET_LENGTH && new Set(secret).size >= MIN_SECRET_SYMBOLS) return undefined;
   const state = secret ? "is too weak" : "is not set";
@@ -58,10 +55,6 @@ function parseOrigin(text: string | undefined): URL | undefined {
   const url = URL.parse(text ?? "");
   if (!url || url.href !== `${url.origin}/` || url.hostname.endsWith(".")) return undefined;
   return url.protocol === "https:" || (url.protocol === "http:" && isLoopback(url.hostname)) ? url : undefined;
-}
-
-function isLoopback(hostname: string): boolean {
-  return isWithin(hostname, "localhost") || hostname === "127.0.0.1";
 }
 
 /** An app on the gateway's site could set its cookies and would pass for it in SameSite checks. */

@@ -1,6 +1,7 @@
 import { getDomain } from "tldts";
 import { parseCspSource } from "./csp.ts";
 import type { Deployment } from "./deployment.ts";
+import { isLoopback, isWithin } from "./hostname.ts";
 import { coversHost, parseSource, type Source } from "./source.ts";
 
 const SCHEMES_THAT_HOST_NOTHING = ["about", "blob", "data", "file", "ftp", "javascript", "ws", "wss"];
@@ -39,8 +40,6 @@ export function cspSourceFault(text: string, deployment?: Deployment): string | 
   return undefined;
 }
 
-const isLoopback = (host: string): boolean => /(^|\.)localhost$|^127(\.\d+){3}$/.test(host);
-
 /** Rules out `0x7f.1` and other spellings that would slip past a comparison of names. */
 function isCanonical(host: string): boolean {
   const name = host.replace("*", "x");
@@ -48,8 +47,6 @@ function isCanonical(host: string): boolean {
 }
 
 const siteOf = (host: string): string | undefined => getDomain(host, { allowPrivateDomains: true }) ?? undefined;
-
-const isWithin = (host: string, domain: string): boolean => host === domain || host.endsWith(`.${domain}`);
 
 /** On loopback another port is another program. A public name is ours on every port. */
 function sharesPort(source: Source, ours: URL): boolean {
