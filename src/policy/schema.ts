@@ -91,10 +91,7 @@ const app = z.strictObject({
   requests: patterns('Other methods that the app may send, such as "ui/open-link".'),
   csp: csp.prefault({}).describe("The most that the app's own CSP declaration can obtain."),
   cspFromPolicy: flag("Grant csp whole, for hosts that pass no declaration on."),
-  permissions: z
-    .array(z.enum(PERMISSIONS))
-    .default([])
-    .describe("Browser permissions that the app may ask for."),
+  permissions: z.array(z.enum(PERMISSIONS)).default([]).describe("Browser permissions that the app may ask for."),
   grants: z
     .array(z.enum(["blob", "wasm", "eval", "modals", "popups"]))
     .default([])
