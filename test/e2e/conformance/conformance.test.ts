@@ -2,35 +2,32 @@ import { execFile } from "node:child_process";
 import { request as httpRequest } from "node:http";
 import { pipeline } from "node:stream";
 import { stripVTControlCharacters } from "node:util";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { startGateway } from "../../support/gateway.ts";
 import { LEGACY, listen, MODERN } from "../../support/upstreams.ts";
 import { startFixture } from "./fixture.ts";
 
 const SUITE = "node_modules/@modelcontextprotocol/conformance/dist/index.js";
-let gateway, fixture, front;
 
-beforeAll(async () => {
-  [gateway, fixture] = await Promise.all([startGateway(), startFixture()]);
-  const tenant = await gateway.createTenant();
-  await tenant.publish({
-    hostOrigins: ["http://localhost:*"],
-    upstreams: { fixture: { url: `${fixture.origin}/mcp`, tools: { "*": {} }, resources: ["*"], prompts: ["*"] } },
-  });
-  // The suite sends no token, so this adds one. Host and Origin pass as the suite sent them.
-  const authorization = `Bearer ${await tenant.token()}`;
-  front = await listen((request, response) => {
-    const headers = { ...request.headers, authorization };
-    const path = `/mcp/${tenant.id}/fixture`;
-    const onward = httpRequest(
-      { host: "127.0.0.1", port: gateway.port, path, method: request.method, headers },
-      (answer) => {
-        response.writeHead(answer.statusCode, answer.headers).flushHeaders();
-        pipeline(answer, response, () => {});
-      },
-    );
-    pipeline(request, onward, () => {});
-  });
+const [gateway, fixture] = await Promise.all([startGateway(), startFixture()]);
+const tenant = await gateway.createTenant();
+await tenant.publish({
+  hostOrigins: ["http://localhost:*"],
+  upstreams: { fixture: { url: `${fixture.origin}/mcp`, tools: { "*": {} }, resources: ["*"], prompts: ["*"] } },
+});
+// The suite sends no token, so this adds one. Host and Origin pass as the suite sent them.
+const authorization = `Bearer ${await tenant.token()}`;
+const front = await listen((request, response) => {
+  const headers = { ...request.headers, authorization };
+  const path = `/mcp/${tenant.id}/fixture`;
+  const onward = httpRequest(
+    { host: "127.0.0.1", port: gateway.port, path, method: request.method, headers },
+    (answer) => {
+      response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+      pipeline(answer, response, () => {});
+    },
+  );
+  pipeline(request, onward, () => {});
 });
 
 afterAll(() => Promise.all([front.stop(), fixture.stop(), gateway.stop()]));
