@@ -1,4 +1,5 @@
 import { type Approval, approvalDialog } from "./approval-dialog.ts";
+import { whileAsking } from "./asking.ts";
 import { showConnectPrompt } from "./connect-prompt.ts";
 import type { Approvals, Consent } from "./consent.ts";
 import { type RequestError, stringAt } from "./errors.ts";
@@ -43,7 +44,7 @@ export class Remedies {
     signal?.throwIfAborted();
     // Counted first, so that cancelling the call does not win an app another dialog.
     this.#denials++;
-    const approved = await askApproval(approval, { signal });
+    const approved = await whileAsking(() => askApproval(approval, { signal }));
     if (approved) this.#denials = 0;
     await approvals.decide(id, approved);
     return approved;

@@ -7,6 +7,7 @@ import {
   type McpUiHostContext,
   type McpUiResourceMeta,
 } from "@modelcontextprotocol/ext-apps/app-bridge";
+import { isAsking } from "./asking.ts";
 import type { JsonObject, RequestOptions } from "./backend.ts";
 import { createBridge } from "./bridge.ts";
 import { Delivery } from "./delivery.ts";
@@ -25,6 +26,8 @@ export interface View {
   update(update: ViewUpdate): void;
   /** Sends a notification beyond the specification's. Returns false, and sends nothing, unless the app is initialized. */
   notify(method: string, params?: JsonObject): boolean;
+  /** Resolves when the app has had all that was sent before. Rejects if it answers with an error, or not within 2 s. */
+  ping(): Promise<void>;
   /** The tools that the app itself offers. */
   listTools(options?: Pick<RequestOptions, "signal">): Promise<Tool[]>;
   callTool(name: string, args?: JsonObject, options?: Pick<RequestOptions, "signal">): Promise<CallToolResult>;
@@ -120,6 +123,10 @@ class HostedView implements View, PreparedView {
     if (!this.#running?.delivery || this.#disposal) return false;
     void this.#running.bridge.notification({ method, params });
     return true;
+  }
+
+  async ping(): Promise<void> {
+    await (await this.#bridge()).request({ method: "ping" }, { timeout: 2000 });
   }
 
   async listTools(options?: RequestOptions): Promise<Tool[]> {
@@ -241,6 +248,7 @@ class HostedView implements View, PreparedView {
     const running = this.#running;
     const supported =
       running?.delivery &&
+      !isAsking() &&
       this.#options?.displayModes?.includes(mode) &&
       (getViewDisplayModes(running.meta, running.bridge.getAppCapabilities())?.includes(mode) ?? true);
     if (mode !== this.#mode && (supported || mode === "inline") && !this.#disposal) {

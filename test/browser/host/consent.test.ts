@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { TestTenant } from "../../support/gateway.ts";
 import { startAuthorizationServer, startProtectedUpstream } from "../../support/oauth.ts";
 import { textResult } from "../../support/upstreams.ts";
-import { appFrame, hostFixture, MIME_TYPE, rawHtml, request } from "./fixture.ts";
+import { appFrame, appFrames, hostFixture, MIME_TYPE, rawHtml, request, until } from "./fixture.ts";
 
 const host = hostFixture();
 const button = (page, name) => page.getByRole("button", { name, exact: true });
@@ -19,9 +19,9 @@ describe("approvals", () => {
     tenant = await host.tenantWith({ toolRules: { refund: { approval: true } } });
   });
 
-  async function showRaw() {
+  async function showRaw(options = {}) {
     const page = await host.open({ tenant });
-    await page.evaluate(() => show("raw"));
+    await page.evaluate((options) => show("raw", options), options);
     return { page, app: await appFrame(page) };
   }
   const refund = (app, args) => request(app, "tools/call", { name: "refund", arguments: args });
@@ -62,12 +62,48 @@ describe("approvals", () => {
     expect(host.mock.calls()).toEqual([]);
   });
 
-  test("disposing the view closes its dialog", async () => {
-    const { page, app } = await showRaw();
+  test("no app can lift its frame over the dialog, which closes when its view is disposed", async () => {
+    const { page, app } = await showRaw({ displayModes: ["fullscreen"] });
+    const goFullscreen = () => request(app, "ui/request-display-mode", { mode: "fullscreen" });
     await app.evaluate(() => void window.request("tools/call", { name: "refund", arguments: { amount: 6 } }));
     await page.getByRole("dialog").waitFor();
+    expect(await goFullscreen()).toEqual({ mode: "inline" });
+    await button(page, "Deny").click();
+    expect(await goFullscreen()).toEqual({ mode: "fullscreen" });
+
+    await app.evaluate(() => void window.request("tools/call", { name: "refund", arguments: { amount: 8 } }));
+    await button(page, "Approve").click({ trial: true });
     await page.evaluate(() => view.dispose());
     await page.getByRole("dialog").waitFor({ state: "detached" });
+    expect(host.mock.calls()).toEqual([]);
+  });
+
+  test("two views ask in turn, so that a click meant for one dialog cannot approve the other", async () => {
+    const { page } = await showRaw();
+    await page.evaluate(async () => {
+      await show("raw");
+      window.armedOnOpening = [];
+      new MutationObserver((records) => {
+        for (const { shadowRoot } of records.flatMap(({ addedNodes }) => [...addedNodes])) {
+          armedOnOpening.push(!shadowRoot.querySelector(".primary").disabled);
+        }
+      }).observe(document.body, { childList: true });
+    });
+    const [first, second] = appFrames(page);
+    const shown = () => page.locator("pre").allTextContents();
+    await first.evaluate(() => void window.request("tools/call", { name: "refund", arguments: { amount: 1 } }));
+    await page.getByRole("dialog").waitFor();
+    const confirmed = page.waitForResponse(/approvals/);
+    const answer = refund(second, { amount: 9001 });
+    await (await confirmed).finished();
+    await request(second, "ping");
+    expect(await shown()).toEqual(['{\n  "amount": 1\n}']);
+
+    await first.evaluate(() => notify("notifications/cancelled", { requestId: lastId() }));
+    await until(async () => expect(await shown()).toEqual(['{\n  "amount": 9001\n}']));
+    expect(await page.evaluate(() => armedOnOpening)).toEqual([false, false]);
+    await button(page, "Deny").click();
+    expect(await answer).toMatchObject(refused);
     expect(host.mock.calls()).toEqual([]);
   });
 
