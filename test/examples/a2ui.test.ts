@@ -228,8 +228,9 @@ describe("data binding", () => {
 
     await setComponent({ htmlContent: PROBE, data: { path: "/form/size" } });
     await setData("/count", 4);
-    await app.change({ subpath: "/w", value: 6 }, { key: "count", value: 0 });
     expect(await app.updates()).toEqual([{ value: { w: 5, h: 9 } }]);
+    await app.change({ subpath: "/w", value: 6 }, { key: "count", value: 0 });
+    expect(await app.updates()).toEqual([]);
     expect(await data()).toMatchObject({ form: { size: { w: 6, h: 9 } }, count: 4 });
   });
 
@@ -247,6 +248,45 @@ describe("data binding", () => {
     expect(await app.updates()).toEqual([{ subpath: "/double", value: 8 }]);
     expect(await app.updates()).toEqual([]);
     expect(await page.evaluate(() => window.writes)).toBe(writes);
+  });
+
+  test("writes that cross end with the app's value on both sides", async () => {
+    const app = await openProbe({ data: { path: "/form" } }, { form: { name: "", size: { w: 1 } } });
+    await app.updates();
+    /** The app writes as the host's next update reaches it, which the host cannot tell from writing just before. */
+    const cross = async (write, path, value) => {
+      await app.frame.evaluate((write) => {
+        window.onUpdate = () => {
+          window.onUpdate = undefined;
+          change(write);
+        };
+      }, write);
+      await setData(path, value);
+    };
+    const lastUpdate = () => app.frame.evaluate(() => updates.at(-1));
+
+    await cross({ subpath: "name", value: "app" }, "/form/name", "host");
+    await eventually(lastUpdate).toEqual({ subpath: "/name", value: "app" });
+    await cross({ value: { name: "whole" } }, "/form/size/w", 2);
+    await eventually(lastUpdate).toEqual({ value: { name: "whole" } });
+    expect(await data()).toEqual({ form: { name: "whole" } });
+
+    // Once the app has had the host's value, its write crosses nothing. Nor does a write to another field.
+    await eventually(() => app.frame.evaluate(() => answeredAfter)).toBe(4);
+    await app.updates();
+    await cross({ subpath: "/other", value: 1 }, "/form/name", "host");
+    await eventually(() => app.frame.evaluate(() => answeredAfter === updates.length && updates.length)).toBe(1);
+    await app.change({ subpath: "/name", value: "later" });
+    expect(await app.updates()).toEqual([{ subpath: "/name", value: "host" }]);
+
+    // An app that answers every update with a new value is not kept going.
+    await app.frame.evaluate(() => {
+      window.onUpdate = ({ value }) => change({ subpath: "/n", value: value + 1 });
+    });
+    await setData("/form/n", 0);
+    await eventually(() => app.frame.evaluate(() => answeredAfter)).toBe(4);
+    await page.waitForTimeout(200);
+    expect(await app.updates()).toHaveLength(4);
   });
 
   test("a write cannot leave the bound path or pass the limits", async () => {

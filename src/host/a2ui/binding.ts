@@ -1,5 +1,6 @@
 import { DataModel } from "@a2ui/web_core/v0_9";
 import { deepCompareStrict as equal } from "@cfworker/json-schema";
+import { Crossings } from "./crossings.ts";
 import { checkedPointer, checkPayload, isRecord, Refusal } from "./payload.ts";
 
 /** An app may not grow a bound value past this, however small each of its writes is. */
@@ -13,6 +14,11 @@ export interface Change {
   value?: unknown;
 }
 
+export interface AppLink<Message> {
+  send(message: Message): void;
+  ping(): Promise<unknown>;
+}
+
 /**
  * Keeps one path of a surface's data model and an app's copy of it in step.
  *
@@ -24,29 +30,37 @@ export class Binding {
   readonly #model: DataModel;
   readonly #path: string;
   readonly #send: (change: Change) => void;
+  readonly #crossings: Crossings;
   readonly #mirror = new DataModel();
   #subscription: { unsubscribe(): void } | undefined;
 
-  constructor(model: DataModel, path: string, send: (change: Change) => void) {
+  constructor(model: DataModel, path: string, { send, ping }: AppLink<Change>) {
     this.#model = model;
     // The model notifies by comparing paths as text, so there must be one spelling.
     this.#path = checkedPointer(path);
-    this.#send = send;
+    this.#send = (change) => {
+      send(structuredClone(change));
+      this.#crossings.hostWrote(change.subpath ?? "");
+    };
+    this.#crossings = new Crossings(ping, (pointer) =>
+      send(structuredClone(changeAt(pointer, model.get(this.#path + pointer)))),
+    );
   }
 
   /** Sends the whole value, and from then on each change. */
   start(): void {
     this.stop();
-    this.#send({ value: structuredClone(this.#remember()) });
+    this.#send({ value: this.#remember() });
     this.#subscription = this.#model.subscribe(this.#path, () => {
       const known = this.#mirror.get(MIRRORED);
-      for (const change of differences(known, this.#remember(), "")) this.#send(structuredClone(change));
+      for (const change of differences(known, this.#remember(), "")) this.#send(change);
     });
   }
 
   stop(): void {
     this.#subscription?.unsubscribe();
     this.#subscription = undefined;
+    this.#crossings.stop();
   }
 
   /** Applies a write of the app. A pointer has no way up, so no subpath leaves the bound path. */
@@ -61,6 +75,7 @@ export class Binding {
     if (after > MAX_BOUND_CHARACTERS && after > before) {
       throw new Refusal("invalid_payload", `The bound value would pass ${MAX_BOUND_CHARACTERS} characters of JSON.`);
     }
+    this.#crossings.appWrote(pointer);
     this.#mirror.set(MIRRORED, next.get(MIRRORED));
     this.#model.set(this.#path + pointer, structuredClone(value));
   }
@@ -75,13 +90,17 @@ export class Binding {
 /** The deepest fields that differ, so that a change never overwrites its siblings. An array is one field. */
 function* differences(before: unknown, after: unknown, pointer: string): Generator<Change> {
   if (!isRecord(before) || !isRecord(after)) {
-    if (!equal(before, after)) yield { ...(pointer && { subpath: pointer }), value: after };
+    if (!equal(before, after)) yield changeAt(pointer, after);
     return;
   }
   for (const key of new Set([...Object.keys(before), ...Object.keys(after)])) {
     const segment = key.replaceAll("~", "~0").replaceAll("/", "~1");
     yield* differences(own(before, key), own(after, key), `${pointer}/${segment}`);
   }
+}
+
+function changeAt(pointer: string, value: unknown): Change {
+  return { ...(pointer && { subpath: pointer }), value };
 }
 
 function own(record: Record<string, unknown>, key: string): unknown {

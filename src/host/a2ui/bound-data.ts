@@ -1,6 +1,6 @@
 import type { DataContext } from "@a2ui/web_core/v0_9";
 import type { JsonObject } from "../backend.ts";
-import { Binding } from "./binding.ts";
+import { type AppLink, Binding } from "./binding.ts";
 import { Refusal } from "./payload.ts";
 import type { McpAppProperties } from "./properties.ts";
 
@@ -8,14 +8,15 @@ import type { McpAppProperties } from "./properties.ts";
 export class BoundData {
   readonly #bindings = new Map<unknown, Binding>();
 
-  constructor(data: McpAppProperties["data"], context: DataContext, send: (update: JsonObject) => void) {
+  constructor(data: McpAppProperties["data"], context: DataContext, { send, ping }: AppLink<JsonObject>) {
     const paths: [string | undefined, string][] =
       data && "path" in data ? [[undefined, data.path]] : Object.entries(data?.paths ?? {});
     for (const [key, path] of paths) {
       // Inside a list's template, a relative path is relative to the item.
-      const binding = new Binding(context.dataModel, context.nested(path).path, (change) =>
-        send({ ...(key !== undefined && { key }), ...change }),
-      );
+      const binding = new Binding(context.dataModel, context.nested(path).path, {
+        send: (change) => send({ ...(key !== undefined && { key }), ...change }),
+        ping,
+      });
       this.#bindings.set(key, binding);
     }
   }

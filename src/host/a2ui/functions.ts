@@ -1,11 +1,8 @@
 import { type DataContext, type FunctionImplementation, isSignal, peekValue } from "@a2ui/web_core/v0_9";
-import { dereference, type Schema, Validator } from "@cfworker/json-schema";
+import type { Schema } from "@cfworker/json-schema";
 import type { JsonObject } from "../backend.ts";
 import { checkPayload, isRecord, Refusal } from "./payload.ts";
 import type { McpAppProperties } from "./properties.ts";
-
-/** An agent writes the schema and an app the arguments. With these keywords the two could hang the host's page. */
-const UNBOUNDED_KEYWORDS = ["pattern", "patternProperties", "$ref", "$recursiveRef", "$dynamicRef"];
 
 /** Answers `ui/requests/function-call` with a function of the surface's catalog. */
 export async function callFunction(
@@ -29,8 +26,10 @@ export async function callFunction(
     throw new Refusal("function_not_allowed", `The function "${call}" may only follow a click or a key press.`);
   }
 
+  // The validator is a third of this entry point, and a list of names has no use for it.
+  const validator = Object.keys(schema).length > 0 ? await import("./argument-schema.ts") : undefined;
   const errors = [
-    ...schemaErrors(schema, args),
+    ...(validator?.schemaErrors(schema, args) ?? []),
     ...(implementation.schema.safeParse(args).error?.issues ?? []).map(
       ({ path, message }) => `${["#", ...path].join("/")}: ${message}`,
     ),
@@ -45,15 +44,4 @@ export async function callFunction(
 function argumentSchema(allowed: McpAppProperties["allowedFunctions"] = [], name: string): Schema | undefined {
   if (Array.isArray(allowed)) return allowed.includes(name) ? {} : undefined;
   return Object.hasOwn(allowed, name) ? allowed[name] : undefined;
-}
-
-function schemaErrors(schema: Schema, args: JsonObject): string[] {
-  checkPayload(schema, "The schema in allowedFunctions");
-  // The validator writes notes on the schema, which is the surface's.
-  const copy = structuredClone(schema);
-  const parts = Object.values(dereference(copy)).filter((part) => typeof part === "object");
-  const keyword = UNBOUNDED_KEYWORDS.find((name) => parts.some((part) => name in part));
-  if (keyword) throw new Refusal("invalid_schema", `A schema in allowedFunctions may not use "${keyword}".`);
-  const { errors } = new Validator(copy, { draft: "2020-12", formatAssertions: false }).validate(args);
-  return errors.map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`);
 }

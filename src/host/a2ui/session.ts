@@ -49,9 +49,10 @@ export class Session {
     const identity = JSON.stringify(data ?? null);
     if (identity === this.#data?.identity) return;
     this.#data?.bindings.stop();
-    const bindings = new BoundData(data, context.dataContext, (update) =>
-      this.view.notify("ui/notifications/data-model-update", update),
-    );
+    const bindings = new BoundData(data, context.dataContext, {
+      send: (update) => this.view.notify("ui/notifications/data-model-update", update),
+      ping: () => this.view.ping(),
+    });
     this.#data = { identity, bindings };
     bindings.start();
   }
