@@ -65,7 +65,8 @@ export function relayRequests(url: string, bearer: Bearer): SendRequest {
       if (!result) throw new RequestError(INTERNAL_ERROR, `${method} ended without an answer`);
       if (result.resultType !== "input_required") return result;
       // We declare no capability that input could be asked of, which leaves a server only the plain "call again".
-      if (Object.keys(result.inputRequests ?? {}).length > 0) break;
+      // Without a state that would be the same call a second time.
+      if (Object.keys(result.inputRequests ?? {}).length > 0 || typeof result.requestState !== "string") break;
       sent = { ...sent, requestState: result.requestState };
     }
     throw new RequestError(INTERNAL_ERROR, `${method} needs input that this host cannot give`);

@@ -10,24 +10,18 @@ export interface AppResource {
 }
 
 export async function readAppResource(request: SendRequest, uri: string, signal: AbortSignal): Promise<AppResource> {
-  // Most apps declare nothing on the content item, so the listing starts now instead of costing a second round trip.
-  let needsListing = true;
-  const listed = (async () => {
-    for await (const entry of listEntries<Resource>(request, "resources", { signal })) {
-      if (entry.uri === uri || !needsListing) return entry._meta?.ui;
-    }
-    return undefined;
-    // A server need not list its resources, and no declaration means the strictest CSP.
-  })().catch(() => undefined);
+  const { contents } = (await request("resources/read", { uri }, { signal })) as Partial<ReadResourceResult>;
+  const apps = contents?.filter(({ mimeType }) => mimeType?.replace(/[\s"]/g, "").startsWith(RESOURCE_MIME_TYPE));
+  const item = apps?.find((content) => content.uri === uri) ?? apps?.[0];
+  if (!item) throw new Error(`${uri} has no content of type ${RESOURCE_MIME_TYPE}`);
+  const html = "text" in item ? item.text : new TextDecoder().decode(Uint8Array.fromBase64(item.blob));
+  // A server need not list its resources, and no declaration means the strictest CSP.
+  return { html, meta: item._meta?.ui ?? (await listedMeta(request, uri, signal).catch(() => undefined)) ?? {} };
+}
 
-  try {
-    const { contents } = (await request("resources/read", { uri }, { signal })) as Partial<ReadResourceResult>;
-    const apps = contents?.filter(({ mimeType }) => mimeType?.replace(/[\s"]/g, "").startsWith(RESOURCE_MIME_TYPE));
-    const item = apps?.find((content) => content.uri === uri) ?? apps?.[0];
-    if (!item) throw new Error(`${uri} has no content of type ${RESOURCE_MIME_TYPE}`);
-    const html = "text" in item ? item.text : new TextDecoder().decode(Uint8Array.fromBase64(item.blob));
-    return { html, meta: item._meta?.ui ?? (await listed) ?? {} };
-  } finally {
-    needsListing = false;
+async function listedMeta(request: SendRequest, uri: string, signal: AbortSignal): Promise<unknown> {
+  for await (const entry of listEntries<Resource>(request, "resources", { signal })) {
+    if (entry.uri === uri) return entry._meta?.ui;
   }
+  return undefined;
 }

@@ -63,11 +63,11 @@ export class Stage {
       this.#notice.replaceChildren(element("small", {}, "Loading…"));
       return;
     }
-    const texts = result?.content?.flatMap((block) => (block.type === "text" ? [element("p", {}, block.text)] : []));
-    this.#notice.replaceChildren(
-      ...(texts ?? []),
-      element("small", {}, `The app did not load. ${status.error.message}`),
-    );
+    // The result is an upstream's, and nothing has checked its shape.
+    const texts = [result?.content]
+      .flat()
+      .flatMap((block) => (block?.type === "text" ? element("p", {}, block.text) : []));
+    this.#notice.replaceChildren(...texts, element("small", {}, `The app did not load. ${status.error.message}`));
   }
 
   /** A popover lifts the frame above the page without moving it in the document, which would reload it. */

@@ -107,6 +107,13 @@ describe("a view that cannot load", () => {
     expect(unlisted).toMatchObject({ step: "open", code: "refused" });
     expect(plain).toMatchObject({ step: "resource", message: expect.stringContaining("no content of type") });
     expect(pinned).toMatchObject({ code: "refused", message: expect.stringContaining("has changed") });
+    for (const content of ["Not a list", [null]]) {
+      const outcome = await page.evaluate((content) => {
+        const failed = show("plain", { toolResult: { content } });
+        return Promise.race([failed, new Promise((resolve) => addEventListener("unhandledrejection", resolve))]);
+      }, content);
+      expect(outcome).toMatchObject({ step: "resource" });
+    }
     expect(unnamed.message).toContain("either upstream and resourceUri, or app and html");
 
     expect((await page.evaluate(() => show("sdk", { size: { minHeight: 3000 } }))).message).toContain(
@@ -141,6 +148,7 @@ describe("the declared CSP", () => {
         : { resources: [{ uri: "ui://mock/other", name: "other", ...declaring("a") }], nextCursor: "2" };
     const page = await host.open({ tenant });
     expect(await page.evaluate(() => show("raw"))).toBe("ready");
+    expect(host.mock.calls("resources/list")).toHaveLength(onContent ? 0 : 2);
     const app = await appFrame(page);
     const path = (name) => `/silent?${tenant.id}-${name}`;
     for (const name of ["a", "b"]) {

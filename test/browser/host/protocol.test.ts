@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { textResult } from "../../support/upstreams.ts";
+import { startMock, textResult } from "../../support/upstreams.ts";
 import { appFrame, appFrames, hostFixture, rawHtml, received, request, script, until } from "./fixture.ts";
 
 const host = hostFixture();
@@ -110,6 +110,21 @@ test("an app's call keeps every field both ways, reports progress, and can be ca
   );
   await app.evaluate(() => notify("notifications/cancelled", { requestId: lastId() }));
   await until(() => expect(host.mock.calls("notifications/cancelled")).toHaveLength(1));
+});
+
+test("a call is repeated only when its server hands back a state to go on from", async ({ onTestFinished }) => {
+  const mock = await startMock({ kind: "modern" });
+  onTestFinished(() => mock.stop());
+  const page = await host.open({ tenant: await host.tenantWith({ upstreams: { modern: mock.entry() } }) });
+  const call = () => page.evaluate(() => backend.upstream("modern").callTool("echo").catch(String));
+  mock.on["tools/call"] = ({ params }) =>
+    params.requestState === "half" ? result : { resultType: "input_required", requestState: "half" };
+  expect(await call()).toMatchObject(result);
+  expect(mock.calls()).toHaveLength(2);
+
+  mock.on["tools/call"] = () => ({ resultType: "input_required", inputRequests: {} });
+  expect(await call()).toContain("needs input");
+  expect(mock.calls()).toHaveLength(3);
 });
 
 test("a host without handlers advertises none, and opens only web links", async () => {
