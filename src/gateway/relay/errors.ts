@@ -2,7 +2,7 @@ import type { Denial } from "../../policy/decide.ts";
 import { wireReason } from "../../policy/reasons.ts";
 import { logFailure } from "../log.ts";
 import { TenantUnavailable } from "../tenants/state.ts";
-import { JsonFault } from "./json.ts";
+import { JsonFault } from "./json-scanner.ts";
 import { CODE } from "./protocol.ts";
 
 /**

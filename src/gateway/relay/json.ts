@@ -3,156 +3,56 @@
  * keeps the sender's text and works on spans of it.
  */
 
-export class JsonFault extends Error {}
+import { JsonFault, JsonScanner, OPEN_ARRAY, OPEN_OBJECT, QUOTE, type Visit } from "./json-scanner.ts";
 
-/** A key or item can be two characters and take a hundred bytes once read, so size alone does not bound memory. */
-const MAX_ENTRIES = 100_000;
 const MAX_PARSED_CONTAINERS = 500_000;
-
-const PLAIN_CHARACTERS = /[ !#-[\]-\uffff]*/y;
-const ESCAPE = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})/y;
-const SCALAR = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
-const [QUOTE, COMMA, COLON, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [34, 44, 58, 91, 93, 123, 125];
 const NULL_START = 110;
-
-/** Called with each direct child of a container; `key` is empty in an array. */
-type Visit = (key: string, start: number, end: number) => void;
-
-class Scanner {
-  readonly #text: string;
-  readonly #maxDepth: number;
-  readonly #findsDuplicates: boolean;
-  at: number;
-  duplicateKey: string | undefined;
-  containers = 0;
-
-  constructor(text: string, at: number, maxDepth: number, findsDuplicates: boolean) {
-    this.#text = text;
-    this.at = at;
-    this.#maxDepth = maxDepth;
-    this.#findsDuplicates = findsDuplicates;
-  }
-
-  /** Skips white space and returns the next character's code. */
-  peek(): number {
-    let code = this.#text.charCodeAt(this.at);
-    while (code === 32 || code === 10 || code === 13 || code === 9) code = this.#text.charCodeAt(++this.at);
-    return code;
-  }
-
-  fault(): JsonFault {
-    return new JsonFault(`it is not valid JSON at character ${this.at}`);
-  }
-
-  value(depth: number, visit?: Visit): void {
-    const code = this.peek();
-    if (code === QUOTE) this.#string();
-    else if (code === OPEN_OBJECT || code === OPEN_ARRAY) this.#container(code === OPEN_OBJECT, depth + 1, visit);
-    else this.#match(SCALAR);
-  }
-
-  #container(isObject: boolean, depth: number, visit?: Visit): void {
-    if (depth > this.#maxDepth) throw new JsonFault(`it nests deeper than the limit of ${this.#maxDepth} levels`);
-    const close = isObject ? CLOSE_OBJECT : CLOSE_ARRAY;
-    const keys = isObject && this.#findsDuplicates ? new Set<string>() : undefined;
-    this.at++;
-    this.containers++;
-    for (let count = 0; this.peek() !== close; count++) {
-      if (count > 0) this.#expect(COMMA);
-      if (count === MAX_ENTRIES && (keys || visit)) {
-        throw new JsonFault("an object or list in it is past the limit of 100,000 entries");
-      }
-      const key = isObject ? this.#key(keys !== undefined || visit !== undefined) : "";
-      if (keys?.has(key)) this.duplicateKey ??= key;
-      keys?.add(key);
-      this.peek();
-      const start = this.at;
-      this.value(depth);
-      visit?.(key, start, this.at);
-    }
-    this.at++;
-  }
-
-  #key(wanted: boolean): string {
-    if (this.peek() !== QUOTE) throw this.fault();
-    const start = this.at;
-    this.#string();
-    const key = wanted ? stringAt(this.#text, start, this.at) : "";
-    this.#expect(COLON);
-    return key;
-  }
-
-  #string(): void {
-    this.at++;
-    for (;;) {
-      this.#match(PLAIN_CHARACTERS);
-      if (this.#text.charCodeAt(this.at) === QUOTE) break;
-      this.#match(ESCAPE);
-    }
-    this.at++;
-  }
-
-  #expect(code: number): void {
-    if (this.peek() !== code) throw this.fault();
-    this.at++;
-  }
-
-  #match(pattern: RegExp): void {
-    pattern.lastIndex = this.at;
-    if (!pattern.test(this.#text)) throw this.fault();
-    this.at = pattern.lastIndex;
-  }
-}
-
-function stringAt(text: string, start: number, end: number): string {
-  const inner = text.slice(start + 1, end - 1);
-  return inner.includes("\\") ? JSON.parse(text.slice(start, end)) : inner;
-}
-
 const NO_MEMBERS: ReadonlyMap<string, Json> = new Map();
 
 /** One value inside a valid JSON text. */
 export class Json {
-  readonly #text: string;
+  readonly #scanner: JsonScanner;
   readonly #start: number;
   readonly #end: number;
   #members: Map<string, Json> | undefined;
 
-  private constructor(text: string, start: number, end: number) {
-    this.#text = text;
+  private constructor(scanner: JsonScanner, start: number, end: number) {
+    this.#scanner = scanner;
     this.#start = start;
     this.#end = end;
   }
 
   /** Checks the whole text, or throws a JsonFault. With `findDuplicates`, names a key that an object repeats. */
   static parse(text: string, maxDepth: number, findDuplicates = false): { root: Json; duplicateKey?: string } {
-    const scanner = new Scanner(text, 0, maxDepth, findDuplicates);
+    const scanner = new JsonScanner(text, maxDepth);
     const members = new Map<string, Json>();
-    const isObject = scanner.peek() === OPEN_OBJECT;
-    const start = scanner.at;
-    scanner.value(0, isObject ? (key, from, to) => members.set(key, new Json(text, from, to)) : undefined);
-    const root = new Json(text, start, scanner.at);
+    const start = scanner.space(0);
+    const visit: Visit = (key, from, to) => members.set(key, new Json(scanner, from, to));
+    scanner.findsDuplicates = findDuplicates;
+    const end = scanner.value(start, 0, text.charCodeAt(start) === OPEN_OBJECT ? visit : undefined);
+    scanner.findsDuplicates = false;
+    if (scanner.space(end) < text.length) throw scanner.fault(end);
+    const root = new Json(scanner, start, end);
     root.#members = members;
-    if (!Number.isNaN(scanner.peek())) throw scanner.fault();
     return { root, duplicateKey: scanner.duplicateKey };
   }
 
   /** The value as its sender wrote it. */
   get raw(): string {
-    return this.#text.slice(this.#start, this.#end);
+    return this.#scanner.text.slice(this.#start, this.#end);
   }
 
   get isObject(): boolean {
-    return this.#text.charCodeAt(this.#start) === OPEN_OBJECT;
+    return this.#firstCode === OPEN_OBJECT;
   }
 
   get isArray(): boolean {
-    return this.#text.charCodeAt(this.#start) === OPEN_ARRAY;
+    return this.#firstCode === OPEN_ARRAY;
   }
 
   /** The value, if it is a string. A copy, since a slice would keep the whole text alive. */
   get string(): string | undefined {
-    return this.#text.charCodeAt(this.#start) === QUOTE ? JSON.parse(this.raw) : undefined;
+    return this.#firstCode === QUOTE ? JSON.parse(this.raw) : undefined;
   }
 
   /** Empty for anything but an object. */
@@ -160,7 +60,7 @@ export class Json {
     if (!this.isObject) return NO_MEMBERS;
     if (!this.#members) {
       const members = new Map<string, Json>();
-      this.#children((key, start, end) => members.set(key, new Json(this.#text, start, end)));
+      this.#children((key, start, end) => members.set(key, new Json(this.#scanner, start, end)));
       this.#members = members;
     }
     return this.#members;
@@ -169,7 +69,7 @@ export class Json {
   /** Empty for anything but an array. */
   get items(): Json[] {
     const items: Json[] = [];
-    if (this.isArray) this.#children((_, start, end) => items.push(new Json(this.#text, start, end)));
+    if (this.isArray) this.#children((_, start, end) => items.push(new Json(this.#scanner, start, end)));
     return items;
   }
 
@@ -180,21 +80,27 @@ export class Json {
   /** Like `get`, for an optional member: Go and Python write an absent one as null. */
   optional(key: string): Json | undefined {
     const value = this.get(key);
-    return value && value.#text.charCodeAt(value.#start) === NULL_START ? undefined : value;
+    return value && value.#firstCode === NULL_START ? undefined : value;
   }
 
   /** The value as JavaScript holds it. */
   parsed(reviver?: Parameters<typeof JSON.parse>[1]): unknown {
-    if (this.#end - this.#start > 2 * MAX_PARSED_CONTAINERS && this.#children().containers > MAX_PARSED_CONTAINERS) {
+    const { raw } = this;
+    if (
+      raw.length > 2 * MAX_PARSED_CONTAINERS &&
+      Json.parse(raw, Number.POSITIVE_INFINITY).root.#scanner.containers > MAX_PARSED_CONTAINERS
+    ) {
       throw new JsonFault("a part that must be judged is past the limit of 500,000 objects and arrays");
     }
-    return JSON.parse(this.raw, reviver);
+    return JSON.parse(raw, reviver);
   }
 
-  #children(visit?: Visit): Scanner {
-    const scanner = new Scanner(this.#text, this.#start, Number.POSITIVE_INFINITY, false);
-    scanner.value(0, visit);
-    return scanner;
+  get #firstCode(): number {
+    return this.#scanner.text.charCodeAt(this.#start);
+  }
+
+  #children(visit: Visit): void {
+    this.#scanner.value(this.#start, 0, visit);
   }
 }
 

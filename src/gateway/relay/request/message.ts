@@ -1,5 +1,6 @@
 import { invalidRequest } from "../errors.ts";
-import { foldCase, Json, JsonFault } from "../json.ts";
+import { foldCase, Json } from "../json.ts";
+import { JsonFault } from "../json-scanner.ts";
 import { MAX_REQUEST_DEPTH } from "../limits.ts";
 import { CODE } from "../protocol.ts";
 

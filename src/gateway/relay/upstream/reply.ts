@@ -1,7 +1,8 @@
 import type { GrowingBytes } from "../chunks.ts";
 import { connectionLost, hasReason, httpError, invalidAnswer, notCarried } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
-import { Json, JsonFault, sameId } from "../json.ts";
+import { Json, sameId } from "../json.ts";
+import { JsonFault } from "../json-scanner.ts";
 import { MAX_ANSWER_DEPTH } from "../limits.ts";
 import { Room } from "../memory.ts";
 import { CODE, errorMessage, resultMessage } from "../protocol.ts";
