@@ -2,6 +2,7 @@ import {
   CompactSign,
   calculateJwkThumbprint,
   compactVerify,
+  decodeJwt,
   decodeProtectedHeader,
   exportJWK,
   generateKeyPair,
@@ -43,8 +44,8 @@ export async function verifyPolicy(jws: string, keys: JWK[], typ: string = POLIC
     if (!header.kid || !key || !alg)
       return { ok: false, message: 'The JWS header\'s "kid" names none of the policy keys' };
 
-    const { payload } = await compactVerify(jws, await importJWK(publicPart(key), alg), { algorithms: [alg] });
-    return { ok: true, payload: parseJson(payload), kid: header.kid };
+    await compactVerify(jws, await importJWK(publicPart(key), alg), { algorithms: [alg] });
+    return { ok: true, payload: payloadOf(jws), kid: header.kid };
   } catch (error) {
     return { ok: false, message: `The JWS is not valid: ${(error as Error).message}` };
   }
@@ -64,10 +65,10 @@ function publicPart({ kty, crv, x, y }: JWK): JWK {
   return y === undefined ? { kty, crv, x } : { kty, crv, x, y };
 }
 
-/** A well-signed payload that is not JSON is an invalid policy, not a bad signature. */
-function parseJson(bytes: Uint8Array): unknown {
+/** Read as a stored policy is read later. One that is well signed but unreadable is invalid, not a bad signature. */
+function payloadOf(jws: string): unknown {
   try {
-    return JSON.parse(new TextDecoder().decode(bytes));
+    return decodeJwt(jws);
   } catch {
     return undefined;
   }

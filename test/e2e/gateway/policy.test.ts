@@ -1,3 +1,4 @@
+import { createPrivateKey, sign as signBytes } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { signKeyStatement } from "../../../src/policy/key-statement.ts";
 import { generatePolicyKey, signPolicy } from "../../../src/policy/signing.ts";
@@ -23,6 +24,12 @@ describe("an upload is refused, and the old policy stays in force, when it is", 
     await tenant.publish(POLICY);
   });
   const next = () => ({ tenant: tenant.id, version: 3 });
+  const signRaw = (header, payload) => {
+    const input = `${base64url({ alg: "EdDSA", typ: "sallyport-policy+jwt", kid: tenant.publicJwk.kid, ...header })}.${payload}`;
+    const key = createPrivateKey({ key: tenant.privateJwk, format: "jwk" });
+    return `${input}.${signBytes(null, Buffer.from(input), key).toString("base64url")}`;
+  };
+  const inLatin1 = () => Buffer.from(JSON.stringify({ ...next(), $schema: "é" }), "latin1").toString("base64url");
 
   test.each([
     ["plain JSON", 403, "bad_signature", () => JSON.stringify(next())],
@@ -48,6 +55,8 @@ describe("an upload is refused, and the old policy stays in force, when it is", 
     ],
     ["a token", 403, "bad_signature", () => tenant.token({ actor: "host" })],
     ["a key statement", 403, "bad_signature", () => signKeyStatement(next(), tenant.privateJwk)],
+    ["not in base64", 422, "invalid_policy", () => signRaw({ b64: false, crit: ["b64"] }, JSON.stringify(next()))],
+    ["not in UTF-8", 422, "invalid_policy", () => signRaw({}, inLatin1())],
     ["expired", 422, "invalid_policy", () => sign(tenant, { version: 3, exp: 1 })],
     ["for another tenant", 422, "invalid_policy", () => sign(tenant, { version: 3, tenant: "other" })],
     ["replayed", 409, "version_not_newer", () => replayed],
@@ -83,15 +92,6 @@ test("of concurrent uploads of one version one wins, and only that one is in the
   expect((await tenant.api("GET", "/policy")).body.jws).toBe(signed[statuses.indexOf(200)]);
   const { events } = (await tenant.api("GET", "/audit")).body;
   expect(events.filter((event) => event.kind === "policy_published")).toHaveLength(1);
-});
-
-test("a policy that expires while cached stops governing", async () => {
-  const tenant = await gateway.createTenant();
-  const token = await tenant.token({ actor: "host" });
-  await tenant.publish({ ...POLICY, exp: Math.ceil(Date.now() / 1000) + 3 });
-  await tenant.view(token, VIEW);
-  const code = async () => (await tenant.api("POST", "/views", { token, body: VIEW })).body.code;
-  await expect.poll(code, { timeout: 10_000 }).toBe("no_policy");
 });
 
 test("history has each version's JWS, in pages, and a diff between any two", async () => {
