@@ -56,21 +56,14 @@ connections.openapi(
   async (c) => {
     const holder = holderOf(c, c.req.valid("param").upstream);
     if (holder instanceof Response) return holder;
-    const { tenant, owner } = holder;
-    const upstream = findOAuthUpstream(tenant, holder.upstream);
-    if (upstream) {
-      const secret = upstream.auth.secret && (await readSecret(tenant, upstream.auth.secret));
-      const { subject, issuer } = c.var.caller ?? {};
-      await recordChange(c.env.env, tenant, {
-        kind: "upstream_disconnected",
-        by: c.var.by,
-        subject,
-        issuer,
-        upstream: upstream.name,
-      });
-      await grantsOf(c.env, tenant, owner).disconnect(grantSlot(owner, upstream), secret);
-      forgetAccessToken(holder);
-    }
+    const { tenant, owner, upstream } = holder;
+    // Also where the policy asks for no grant now: one from before would work again if it did.
+    const oauth = findOAuthUpstream(tenant, upstream);
+    const secret = oauth?.auth.secret && (await readSecret(tenant, oauth.auth.secret));
+    const { subject, issuer } = c.var.caller ?? {};
+    await recordChange(c.env.env, tenant, { kind: "upstream_disconnected", by: c.var.by, subject, issuer, upstream });
+    await grantsOf(c.env, tenant, owner).disconnect(grantSlot(owner, oauth ?? { name: upstream }), secret);
+    forgetAccessToken(holder);
     return c.body(null, 204);
   },
 );

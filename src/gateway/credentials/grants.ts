@@ -49,6 +49,10 @@ export class Grants extends RpcTarget {
     return answer;
   }
 
+  async has(slot: Slot): Promise<boolean> {
+    return (await this.#vault.read(slot)) !== undefined;
+  }
+
   save(slot: Slot, grant: Grant): Promise<void> {
     return this.#inTurn(slot, () => this.#vault.write(slot, grant));
   }

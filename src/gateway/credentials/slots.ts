@@ -27,12 +27,12 @@ export function findOAuthUpstream(tenant: Tenant, name: string): OAuthUpstream |
 }
 
 /** A grant opens only for the user, and for the URL, server, client and scopes, that it was given for. */
-export function grantSlot(user: string, { name, url, auth }: OAuthUpstream): Slot {
-  const boundTo = JSON.stringify([user, url, auth.issuer, auth.clientId, auth.scopes?.toSorted()]);
+export function grantSlot(user: string, { name, url, auth }: Partial<OAuthUpstream> & { name: string }): Slot {
+  const boundTo = JSON.stringify([user, url, auth?.issuer, auth?.clientId, auth?.scopes?.toSorted()]);
   return { name: `grant/${name}`, boundTo };
 }
 
-/** The link names no user: see `connect/routes.ts`. */
+/** The link names no user: see `connect/flow.ts`. */
 export function connectUrl(gateway: Gateway, tenant: Tenant, upstream: string): string {
   return `${gateway.config.gatewayUrl.origin}/connect/${tenant.id}/${upstream}`;
 }

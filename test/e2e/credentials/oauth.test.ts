@@ -26,7 +26,9 @@ async function setUp({ auth = () => ({}), resourceMetadata = {}, ...options } = 
   const upstream = await started(startProtectedUpstream(server, resourceMetadata));
   const tenant = await gateway.createTenant();
   const crm = upstream.entry({ auth: { type: "oauth", ...auth(server) } });
-  const publish = (changes = {}) => tenant.publish({ hostOrigins: [HOST], upstreams: { crm: { ...crm, ...changes } } });
+  const apps = { board: { upstream: "crm" } };
+  const publish = (changes = {}) =>
+    tenant.publish({ hostOrigins: [HOST], upstreams: { crm: { ...crm, ...changes } }, apps });
   await publish();
   const [alice, bob] = await Promise.all(["alice", "bob"].map((subject) => tenant.token({ subject })));
   const call = (token) => rawClient(tenant.mcpUrl("crm"), token, "modern").call("whoami");
@@ -299,6 +301,25 @@ describe.concurrent("a grant", () => {
     expect(events.map(({ reason }) => reason)).toEqual(
       expect.arrayContaining(["upstream_connected", "upstream_disconnected"]),
     );
+  });
+
+  test("ends on a disconnect even while the policy asks for none", async () => {
+    const { publish, alice, whoami, connect, connection } = await setUp();
+    await connect(alice, "alice@crm");
+    await publish({ auth: undefined });
+    expect((await connection("DELETE", alice)).status).toBe(204);
+    await publish();
+    expect(await whoami(alice)).toBe("authorization_required");
+  });
+
+  test("can be added with a view's token, but not replaced with one", async () => {
+    const { tenant, alice, whoami, connect } = await setUp();
+    const { token } = await tenant.view(tenant.apiKey, { app: "board", subject: "alice" });
+    await connect(token, "alice@crm");
+    await expect(connect(token, "mallory@crm")).rejects.toThrow("already connected");
+    expect(await whoami(alice)).toBe("alice@crm");
+    await connect(alice, "alice@work");
+    expect(await whoami(alice)).toBe("alice@work");
   });
 
   test("is not brought back by a refresh that was under way during the disconnect", async ({ expect }) => {

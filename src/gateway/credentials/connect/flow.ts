@@ -85,6 +85,11 @@ async function finish(c: Context, link: Link): Promise<Response> {
   const trip = await arrive(c, link, leg);
   const { caller } = trip;
   if (!caller || !isCurrent(tenant, caller)) throw notSignedIn();
+  const slot = grantSlot(caller.user, upstream);
+  // A view may not disconnect, and the grant serves all of its user's calls, not the view's alone.
+  if (caller.actor === "app" && (await grantsOf(gateway, tenant, caller.user).has(slot))) {
+    throw new ConnectFailure(409, "An account is already connected. Disconnect it first.");
+  }
   const grant = await redeem(c, link, leg, trip);
   const { subject, issuer } = caller;
   await recordChange(gateway.env, tenant, {
@@ -94,7 +99,7 @@ async function finish(c: Context, link: Link): Promise<Response> {
     issuer,
     upstream: upstream.name,
   });
-  await grantsOf(gateway, tenant, caller.user).save(grantSlot(caller.user, upstream), grant);
+  await grantsOf(gateway, tenant, caller.user).save(slot, grant);
   forgetAccessToken({ tenant, owner: caller.user, upstream: upstream.name });
   return connectedPage(c, upstream.name);
 }
