@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { importJWK, type JWK } from "jose";
 import { tenantIdSchema } from "../../policy/schema.ts";
 import { keyAlgorithm, keyId } from "../../policy/signing.ts";
-import { MAX_TOKEN_SECONDS } from "../auth/tokens.ts";
+import { isSubject, MAX_SUBJECT_LENGTH, MAX_TOKEN_SECONDS } from "../auth/tokens.ts";
 
 const MAX_CLAIMS_LENGTH = 4096;
 
@@ -10,9 +10,9 @@ export const Time = z.iso.datetime();
 
 export const Subject = z
   .string()
-  .min(1)
-  .max(256)
-  .refine((text) => text.isWellFormed() && !/\p{Cc}/u.test(text), "A subject has no control characters")
+  .min(1, { abort: true })
+  .max(MAX_SUBJECT_LENGTH, { abort: true })
+  .refine(isSubject, "A subject has no control characters")
   .describe("The host's name for the user.");
 
 export const Claims = z

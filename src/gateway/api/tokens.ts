@@ -52,7 +52,7 @@ tokens.openapi(
       body: jsonBody(
         z.strictObject({
           subject: Subject,
-          issuer: z.string().min(1).max(512).optional().describe("For a user of one of the policy's issuers."),
+          issuer: z.string().min(1).max(2048).optional().describe("For a user of one of the policy's issuers."),
         }),
       ),
     },

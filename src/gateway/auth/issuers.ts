@@ -5,12 +5,10 @@ import { relayUrl } from "../relay-url.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import type { Caller } from "./caller.ts";
 import { issuerKeys } from "./issuer-keys.ts";
-import { MAX_ISSUER_TOKEN_SECONDS, userOf } from "./tokens.ts";
+import { isSubject, MAX_ISSUER_TOKEN_SECONDS, userOf } from "./tokens.ts";
 
 /** For `nbf` and `iat` from a clock that runs ahead. Expiry has no tolerance: `authenticate` checks it again. */
 const CLOCK_TOLERANCE_SECONDS = 30;
-/** OpenID Connect Core, section 2. */
-const MAX_SUBJECT_LENGTH = 255;
 
 /**
  * The caller behind a JWT from one of the policy's issuers. Without `upstream`, a token for any of the tenant's relay
@@ -28,7 +26,7 @@ export async function verifyIssuerToken(
   if (!issuer || !claims) return undefined;
 
   const { sub: subject, exp = 0, iat = 0 } = claims;
-  if (typeof subject !== "string" || subject === "" || subject.length > MAX_SUBJECT_LENGTH) return undefined;
+  if (typeof subject !== "string" || !isSubject(subject)) return undefined;
   // A token that is dated ahead, or lives too long, would outlast a revocation of its user.
   const now = Date.now() / 1000;
   if (iat > now + CLOCK_TOLERANCE_SECONDS || exp - (iat || now) > MAX_ISSUER_TOKEN_SECONDS) return undefined;

@@ -6,6 +6,7 @@ import type { Caller } from "./caller.ts";
 export const TOKEN_PREFIX = "spt_";
 export const MAX_TOKEN_SECONDS = 86_400;
 export const MAX_ISSUER_TOKEN_SECONDS = 90 * 86_400;
+export const MAX_SUBJECT_LENGTH = 256;
 
 const DEFAULT_TOKEN_SECONDS = 3_600;
 const PURPOSE = "token";
@@ -16,6 +17,11 @@ export type TokenContent = Omit<Caller, "user">;
 export interface TokenRequest extends Pick<Caller, "subject" | "actor" | "upstreams"> {
   claims?: Caller["claims"];
   ttlSeconds?: number;
+}
+
+/** One rule for our own subjects and for issuers', so that every user who can call can also be revoked. */
+export function isSubject(text: string): boolean {
+  return text !== "" && text.length <= MAX_SUBJECT_LENGTH && text.isWellFormed() && !/\p{Cc}/u.test(text);
 }
 
 /** Names a user across issuers. The JSON keeps any subject from imitating another issuer's. */

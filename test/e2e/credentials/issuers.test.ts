@@ -89,6 +89,7 @@ describe.concurrent("an issuer's token", () => {
       "dated ahead": sign({ iat: now() + 300 }),
       "no subject": sign({ sub: undefined }),
       "a subject that is no text": sign({ sub: 7 }),
+      "a subject that no revocation could name": sign({ sub: "alice\n" }),
       "bound to a key": sign({ cnf: { jkt: "thumbprint" } }),
       "another key": sign({}, await newKey("first")),
       "an algorithm that is not listed": sign({}, unlisted),
@@ -163,16 +164,20 @@ describe.concurrent("an issuer's token", () => {
     expect(await status(sign({ sub: "late" }))).toBe(401);
   });
 
-  test("is refused while the keys have never been fetched, and known keys outlast an outage", async ({ expect }) => {
+  test("is refused while the keys have never been fetched", async ({ expect }) => {
     const { jwks, sign, status } = await setUp();
     jwks.status = 503;
     expect(await status(sign())).toBe(401);
     jwks.status = 200;
     await expect.poll(() => status(sign()), PATIENCE).toBe(200);
+  });
 
+  test("is accepted on known keys during an outage", async ({ expect }) => {
+    const { jwks, sign, status } = await setUp();
+    expect(await status(sign())).toBe(200);
     jwks.status = 503;
     const unknown = await newKey("unknown");
-    await expect.poll(async () => (await status(sign({}, unknown))) && jwks.fetches, PATIENCE).toBe(3);
+    await expect.poll(async () => (await status(sign({}, unknown))) && jwks.fetches, PATIENCE).toBe(2);
     expect(await status(sign({ sub: "bob" }))).toBe(200);
   });
 });
