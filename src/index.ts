@@ -1,6 +1,6 @@
 import { serveSandbox } from "../sandbox-origin/routes.ts";
 import { storedIfStopping } from "./gateway/audit/running.ts";
-import { type Config, readConfig } from "./gateway/config.ts";
+import { type Config, readConfig, warnOfWeakOperatorToken } from "./gateway/config.ts";
 import type { Gateway } from "./gateway/context.ts";
 import type { Env } from "./gateway/env.ts";
 import { answerFailure } from "./gateway/failure.ts";
@@ -25,6 +25,7 @@ export default {
       if (!config) {
         config = await readConfig(env);
         configs.set(env, config);
+        warnOfWeakOperatorToken(config);
       }
       return await route(request, { env, config, ctx });
     } catch (error) {

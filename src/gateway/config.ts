@@ -39,6 +39,12 @@ export async function readConfig(settings: Settings): Promise<Config> {
   };
 }
 
+/** The operator chooses the token, so a weak one does not stop the service. */
+export function warnOfWeakOperatorToken({ gatewayUrl, operatorToken }: Config): void {
+  const warning = !isLoopback(gatewayUrl.hostname) && secretFault("OPERATOR_TOKEN", operatorToken);
+  if (warning) console.warn(JSON.stringify({ level: "warn", event: "weak_operator_token", warning }));
+}
+
 /** For Durable Objects, which are reached only through a Worker that has checked the secrets. */
 export function gatewayKeyring({ GATEWAY_SECRET, GATEWAY_SECRET_PREVIOUS }: Settings): Keyring {
   return new Keyring([GATEWAY_SECRET, GATEWAY_SECRET_PREVIOUS].filter((secret): secret is string => Boolean(secret)));
