@@ -4,6 +4,8 @@ import { logFailure } from "./log.ts";
 import { problem } from "./problem.ts";
 import { TenantUnavailable } from "./tenants/state.ts";
 
+const OBJECT_MARKS = ["remote", "retryable", "overloaded", "durableObjectReset"];
+
 /** Logs an error that no handler dealt with, and answers without giving away its text unless that is ours. */
 export function answerFailure(error: unknown): Response {
   if (error instanceof TenantUnavailable) return problem("unavailable", error.message);
@@ -15,5 +17,5 @@ export function answerFailure(error: unknown): Response {
 
 /** The runtime marks the errors that reach a Worker from a Durable Object. */
 export function isObjectFailure(error: unknown): boolean {
-  return error instanceof Error && ["remote", "retryable", "overloaded"].some((mark) => mark in error);
+  return error instanceof Error && OBJECT_MARKS.some((mark) => mark in error);
 }

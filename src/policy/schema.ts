@@ -4,14 +4,15 @@ import { MAX_CSP_SOURCES } from "./csp.ts";
 import { normalizeOrigin } from "./origins.ts";
 import { RATE_SYNTAX } from "./rate.ts";
 import { DEFAULT_RETENTION_DAYS } from "./retention.ts";
+import { MAX_TENANT_ID_LENGTH, TENANT_ID } from "./tenant-id.ts";
 
 export const MAX_POLICY_BYTES = 512 * 1024;
 export const PERMISSIONS = ["camera", "microphone", "geolocation", "clipboardWrite"] as const;
 
 export const tenantIdSchema = z
   .string()
-  .max(40)
-  .regex(/^[a-z0-9]+(-[a-z0-9]+)*$/, "Use lower-case letters and digits, with single hyphens between them");
+  .max(MAX_TENANT_ID_LENGTH)
+  .regex(TENANT_ID, "Use lower-case letters and digits, with single hyphens between them");
 
 // These names become URL path segments.
 const entryName = z

@@ -1,14 +1,19 @@
 import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { problem } from "../problem.ts";
+import { Json, JsonFault } from "../relay/json.ts";
+import { MAX_REQUEST_DEPTH } from "../relay/limits.ts";
 import type { Api } from "./router.ts";
 
 export const DEFAULT_BODY_BYTES = 64 * 1024;
-const MAX_DEPTH = 64;
+
+export function mayHaveBody(c: Context<Api>): boolean {
+  return c.req.method !== "GET" && c.req.method !== "HEAD";
+}
 
 /** Refuses a body past `maxSize`, by its declared length or else while it is read, and JSON that nests too deeply. */
 export async function bodyFault(c: Context<Api>, maxSize: number): Promise<Response | undefined> {
-  if (c.req.method === "GET" || c.req.method === "HEAD") return undefined;
+  if (!mayHaveBody(c)) return undefined;
   const onError = (): Response => problem("body_too_large", `This route takes a body of at most ${maxSize} bytes.`);
   try {
     // The runtime holds a body to its declared length, and reads it faster if its stream was never touched.
@@ -18,22 +23,12 @@ export async function bodyFault(c: Context<Api>, maxSize: number): Promise<Respo
       if (tooLarge) return tooLarge;
     }
     // Hono keeps the text for the validators.
-    if (!nestsTooDeeply(await c.req.text())) return undefined;
-  } catch {
-    return problem("invalid_request", "The body broke off before its end.");
+    const text = await c.req.text();
+    // A JWS or a form is no JSON, and a scalar cannot nest.
+    if (/^\s*[[{]/.test(text)) Json.parse(text, MAX_REQUEST_DEPTH);
+    return undefined;
+  } catch (error) {
+    const cause = error instanceof JsonFault ? error.message : "it broke off before its end";
+    return problem("invalid_request", `The body cannot be read: ${cause}.`);
   }
-  return problem("invalid_request", `JSON nests at most ${MAX_DEPTH} levels deep.`);
-}
-
-function nestsTooDeeply(json: string): boolean {
-  let depth = 0;
-  let inString = false;
-  for (let at = 0; at < json.length && depth <= MAX_DEPTH; at++) {
-    const character = json[at];
-    if (character === '"') inString = !inString;
-    else if (inString) at += character === "\\" ? 1 : 0;
-    else if (character === "{" || character === "[") depth++;
-    else if (character === "}" || character === "]") depth--;
-  }
-  return depth > MAX_DEPTH;
 }

@@ -8,6 +8,7 @@ import type { Gateway } from "../context.ts";
 import { problem } from "../problem.ts";
 import { asRelayError } from "../relay/errors.ts";
 import { Json } from "../relay/json.ts";
+import { MAX_REQUEST_DEPTH } from "../relay/limits.ts";
 import { lookUpTool } from "../relay/look-up.ts";
 import { judgedArguments } from "../relay/request/arguments.ts";
 import type { Tenant } from "../tenants/tenant.ts";
@@ -91,7 +92,7 @@ explanations.openapi(
     let args: unknown;
     try {
       // From the text, as the relay reads them, so that large integers keep their digits.
-      args = judgedArguments(Json.parse(await c.req.text(), 64, false).root.get("arguments"), {});
+      args = judgedArguments(Json.parse(await c.req.text(), MAX_REQUEST_DEPTH).root.get("arguments"), {});
     } catch (thrown) {
       return problem("invalid_request", asRelayError(thrown).error.message);
     }

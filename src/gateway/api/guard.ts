@@ -5,7 +5,7 @@ import { sha256, timingSafeEqual } from "../bytes.ts";
 import { problem } from "../problem.ts";
 import { loadTenant, recheckTenant } from "../tenants/state.ts";
 import type { Tenant } from "../tenants/tenant.ts";
-import { bodyFault, DEFAULT_BODY_BYTES } from "./body.ts";
+import { bodyFault, DEFAULT_BODY_BYTES, mayHaveBody } from "./body.ts";
 import { shareWithHost } from "./cors.ts";
 import type { Api } from "./router.ts";
 
@@ -28,7 +28,11 @@ export function guard(accepted: readonly Credential[], { maxBodyBytes = DEFAULT_
     security,
     async middleware(c, next) {
       c.header("cache-control", "no-store");
-      const refusal = (await admit(c, accepted)) ?? (await bodyFault(c, maxBodyBytes));
+      const refusal =
+        (await admit(c, accepted)) ??
+        (await bodyFault(c, maxBodyBytes)) ??
+        // The sender chooses how long a body takes, and could hold it back until after a revocation.
+        (mayHaveBody(c) && c.get("by") !== "operator" ? await admit(c, accepted) : undefined);
       if (refusal) return forHosts ? shareWithHost(c, refusal) : refusal;
       await next();
       if (forHosts) shareWithHost(c, c.res);
@@ -51,7 +55,8 @@ async function admit(c: Context<Api>, accepted: readonly Credential[]): Promise<
   const token = bearerToken(c.req.raw);
   const id = c.req.param("tenant");
   const isOperator = accepted.includes("operator") && timingSafeEqual(token ?? "", c.env.config.operatorToken);
-  const tenant = id === undefined ? undefined : await loadTenant(c.env, id);
+  // A credential is bound to one tenant, but the operator means whichever has the id now.
+  const tenant = id === undefined ? undefined : await (isOperator ? recheckTenant : loadTenant)(c.env, id);
   if (tenant) c.set("tenant", tenant);
   if (isOperator) {
     c.set("by", "operator");

@@ -1,10 +1,8 @@
+import { isTenantId } from "../../policy/tenant-id.ts";
 import type { Env } from "../env.ts";
 import { pause, readFromObject } from "./deadline.ts";
 import { LEASE_MS, type Lookup } from "./directory-object.ts";
 import { directoryObject } from "./stubs.ts";
-
-export const TENANT_ID = /^[a-z0-9]+(-[a-z0-9]+)*$/;
-export const MAX_TENANT_ID_LENGTH = 40;
 
 /** Lookups in flight for names that are not on the list. More wait for the list that a miss brings back. */
 const MAX_PROBES = 4;
@@ -13,10 +11,6 @@ const PROBE_WAIT_MS = 3_000;
 /** This isolate's copy of all tenant ids. Empty until the first miss. */
 let listed: { version?: number; ids: ReadonlySet<string>; leasedUntil: number } = { ids: new Set(), leasedUntil: 0 };
 let probes = 0;
-
-export function isTenantId(text: string): boolean {
-  return text.length <= MAX_TENANT_ID_LENGTH && TENANT_ID.test(text);
-}
 
 /** Whether `id` is certain to be no tenant's, without asking the directory. */
 export function isUnlisted(id: string): boolean {

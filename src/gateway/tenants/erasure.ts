@@ -5,7 +5,7 @@ import type { TenantStore } from "./tenant-store.ts";
 
 const USERS_AT_ONCE = 20;
 const USERS_PER_RUN = 500;
-const RETRY_MS = 5_000;
+export const ERASURE_RETRY_MS = 5_000;
 
 /**
  * One run of a deleted tenant's erasure: its directory entry, user objects, trail and own tables, in that order.
@@ -13,7 +13,7 @@ const RETRY_MS = 5_000;
  */
 export async function eraseTenant({ id, storage }: DurableObjectState, env: Env, store: TenantStore): Promise<boolean> {
   const objectId = id.toString();
-  await storage.setAlarm(Date.now() + RETRY_MS);
+  await storage.setAlarm(Date.now() + ERASURE_RETRY_MS);
   await directoryObject(env).remove(store.record.id, objectId);
   if (!(await eraseUsers(env, store))) {
     await storage.setAlarm(Date.now());

@@ -130,7 +130,9 @@ async function readObject(gateway: Gateway, objectId: string, known: Tenant | un
 
 /** Roughly the bytes that an entry keeps alive. */
 function sizeOf({ tenant }: Entry): number {
-  let size = 2_000 + 3 * (tenant.latest?.size ?? 0) + 300 * tenant.apiKeys.size + 200 * tenant.revocations.size;
+  let size = 2_000 + 3 * (tenant.latest?.size ?? 0) + 300 * tenant.apiKeys.size;
+  for (const user of tenant.revocations.keys()) size += 100 + user.length;
   for (const sealed of tenant.sealedSecrets.values()) size += 2 * sealed.length;
-  return size;
+  // The cache refuses what exceeds its size, and every request would then load the tenant anew.
+  return Math.min(size, CACHE_BYTES.tenants);
 }

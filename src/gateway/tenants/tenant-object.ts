@@ -8,7 +8,7 @@ import { gatewayKeyring } from "../config.ts";
 import type { Env } from "../env.ts";
 import type { ProblemCode } from "../problem.ts";
 import { createDataKey, openDataKey, resealDataKey } from "./data-key.ts";
-import { eraseTenant } from "./erasure.ts";
+import { ERASURE_RETRY_MS, eraseTenant } from "./erasure.ts";
 import {
   type PolicyVersion,
   type Snapshot,
@@ -17,9 +17,11 @@ import {
   TenantStore,
 } from "./tenant-store.ts";
 
-export const MAX_API_KEYS = 100;
-export const MAX_SECRETS = 200;
-export const MAX_REVOCATIONS = 20_000;
+const MAX_API_KEYS = 100;
+const MAX_SECRETS = 200;
+const MAX_REVOCATIONS = 20_000;
+/** Every isolate holds a tenant's revocations, and a name can have thousands of characters. */
+const MAX_REVOKED_NAMES_MIB = 2;
 
 export type SnapshotAnswer = Snapshot | "unchanged" | "gone";
 export type Settings = Partial<Pick<TenantRecord, "suspended" | "requestCap">>;
@@ -38,6 +40,7 @@ interface Plan {
 }
 
 const GONE: Refusal = { code: "not_found", detail: "The tenant has been deleted." };
+const KEY_REVOKED: Refusal = { code: "unauthorized", detail: "The API key has been revoked." };
 const STALE_KEYS: Refusal = {
   code: "stale_statement",
   detail: "The policy keys have changed. Read them, and sign again.",
@@ -167,9 +170,9 @@ export class TenantObject extends DurableObject<Env> {
     const user = userOf(who.subject, who.issuer);
     return this.#change((store) => {
       store.dropSpentRevocations();
-      if (!store.isRevoked(user) && store.count("revocations") >= MAX_REVOCATIONS) {
-        return full(MAX_REVOCATIONS, "revoked users at a time");
-      }
+      const { count, bytes } = store.revocationsWith(user);
+      if (count > MAX_REVOCATIONS) return full(MAX_REVOCATIONS, "revoked users at a time");
+      if (bytes > MAX_REVOKED_NAMES_MIB * 2 ** 20) return full(MAX_REVOKED_NAMES_MIB, "MiB of revoked users' names");
       return {
         event: { kind: "user_revoked", by, ...who },
         write: () => store.revoke(user, Date.now(), Date.now() + keepMs),
@@ -214,7 +217,12 @@ export class TenantObject extends DurableObject<Env> {
 
   /** Takes the tenant out of service and erases it. What one call cannot finish, the alarm does. */
   async delete(): Promise<void> {
-    this.#live?.revise({ deleted: true });
+    const store = this.#live;
+    if (store) {
+      store.revise({ deleted: true });
+      // With no wait between them, both writes commit together: nobody could ask again for a deletion left undone.
+      await this.ctx.storage.setAlarm(Date.now() + ERASURE_RETRY_MS);
+    }
     await this.alarm();
   }
 
@@ -232,6 +240,9 @@ export class TenantObject extends DurableObject<Env> {
       if (!store) return GONE;
       const planned = plan(store);
       if ("code" in planned) return planned;
+      // An isolate may go on accepting a revoked key for seconds, but what the key changed would last.
+      const { by } = planned.event;
+      if (by.startsWith("key:") && !store.apiKeys().some(({ id }) => by === `key:${id}`)) return KEY_REVOKED;
       const tenant = { id: store.record.id, objectId: this.#objectId };
       await recordChange(this.env, tenant, { policyVersion: store.latestVersion(), ...planned.event });
       this.ctx.storage.transactionSync(() => {

@@ -2,7 +2,7 @@ import type { JWK } from "jose";
 import type { ApiKey, NewApiKey } from "../auth/api-keys.ts";
 import { migrate } from "./migrate.ts";
 
-export const KEPT_POLICY_VERSIONS = 1_000;
+const KEPT_POLICY_VERSIONS = 1_000;
 
 const MIGRATIONS = [
   `CREATE TABLE tenant (record TEXT NOT NULL);
@@ -92,7 +92,7 @@ export class TenantStore {
     };
   }
 
-  count(table: "api_keys" | "secrets" | "revocations"): number {
+  count(table: "api_keys" | "secrets"): number {
     return this.#sql.exec<{ count: number }>(`SELECT count(*) AS count FROM ${table}`).one().count;
   }
 
@@ -164,8 +164,11 @@ export class TenantStore {
     this.#sql.exec(query, user, revokedAt, keepUntil);
   }
 
-  isRevoked(user: string): boolean {
-    return this.#sql.exec("SELECT 1 FROM revocations WHERE user = ?", user).toArray().length > 0;
+  /** How many users would be revoked, and the size of their names, if `user` were among them. */
+  revocationsWith(user: string): { count: number; bytes: number } {
+    const query = `SELECT count(*) + 1 AS count, total(octet_length(user)) + octet_length(?1) AS bytes
+      FROM revocations WHERE user != ?1`;
+    return this.#sql.exec<{ count: number; bytes: number }>(query, user).one();
   }
 
   dropSpentRevocations(): void {

@@ -38,7 +38,10 @@ export class UserStorage {
     return this.ctx.storage.sql;
   }
 
-  /** The same keyring as `Tenant.keyring`: what it seals outlasts rotations of the gateway secret. */
+  /**
+   * The same keyring as `Tenant.keyring`: what it seals outlasts rotations of the gateway secret. A data key is replaced
+   * only if no secret opens it, and new secrets restart this object, so one that has opened is kept.
+   */
   async keyring(): Promise<Keyring> {
     if (!this.#keyring || this.#keyring.isEmpty) {
       const objectId = this.tenantObjectId;

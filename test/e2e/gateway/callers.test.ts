@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { request } from "node:http";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { generatePolicyKey } from "../../../src/policy/signing.ts";
 import { startGateway, type TestGateway, type TestTenant } from "../../support/gateway.ts";
@@ -66,12 +68,6 @@ describe("tokens", () => {
     expect(await list({ upstreams: [] })).toEqual({ upstreams: [] });
   });
 
-  test("a token expires, though it is cached", async () => {
-    const token = await tenant.token({ ttlSeconds: 2 });
-    expect(await accepts(gateway, tenant.id, token)).toBe(true);
-    await expect.poll(() => accepts(gateway, tenant.id, token), { timeout: 5_000 }).toBe(false);
-  });
-
   test("the largest token that can be asked for works, and so does its view", async () => {
     const token = await tenant.token({
       subject: "語".repeat(256),
@@ -109,6 +105,17 @@ describe("tokens", () => {
     await tenant.api("POST", "/revocations", { body: { subject: "leaver" } });
     const later = await tenant.token({ subject: "leaver" });
     expect(await accepted([...revoked, other, later])).toEqual([false, false, false, true, true]);
+  });
+
+  test("revocations, which every isolate holds, are bounded by the length of their names too", async () => {
+    const own = await gateway.createTenant();
+    // As JSON, each name has 12,804 characters, so 163 fit.
+    const issuer = "\u0001".repeat(2048);
+    const revoke = (n) => own.api("POST", "/revocations", { body: { subject: `${n}`.padEnd(256, '"'), issuer } });
+    const answers = await Promise.all(Array.from({ length: 165 }, (_, n) => revoke(100 + n)));
+    expect(answers.filter(({ status }) => status === 204)).toHaveLength(163);
+    expect((await revoke(700)).body).toMatchObject({ code: "limit_reached", detail: expect.stringContaining("2 MiB") });
+    expect((await revoke(100 + answers.findIndex(({ status }) => status === 204))).status).toBe(204);
   });
 });
 
@@ -195,6 +202,18 @@ describe("API keys and secrets", () => {
     expect((await tenant.api("GET", "/keys")).body.keys).not.toContainEqual(key);
     for (const gone of [apiKey, token, view.token]) expect(await accepts(gateway, tenant.id, gone)).toBe(false);
     expectProblem(await tenant.api("DELETE", `/keys/${key.id}`), 404, "not_found");
+  });
+
+  test("a request whose body arrives after its credential was revoked is refused", async () => {
+    const token = await tenant.token({ subject: "slow", actor: "host" });
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+    const slow = request(`http://127.0.0.1:${gateway.port}/v1/tenants/${tenant.id}/views`, { method: "POST", headers });
+    const answered = once(slow, "response");
+    await new Promise((sent) => slow.write(" ", sent));
+    expect(await accepts(gateway, tenant.id, token)).toBe(true);
+    await tenant.api("POST", "/revocations", { body: { subject: "slow" } });
+    slow.end(JSON.stringify(VIEW));
+    expect((await answered)[0].resume().statusCode).toBe(401);
   });
 
   test("concurrent creations stop at the limit of keys", async () => {

@@ -5,6 +5,7 @@ import { startIsolates } from "../../support/isolates.ts";
 import { accepts, expectProblem, POLICY, tenantWithPolicy, VIEW } from "./fixture.ts";
 
 const PROMISE_MS = 10_000;
+const PATIENCE = { timeout: 30_000, interval: 250 };
 
 /** Counts the objects' calls, and breaks the object of a tenant on request. They all live in the first isolate. */
 const wrapper = `
@@ -21,6 +22,13 @@ export class TenantObject extends real.TenantObject {
     count("snapshot:" + id);
     if (faults[id] === "throw") throw new Error("injected");
     return faults[id] === "hang" ? scheduler.wait(60_000) : super.snapshot(...known);
+  }
+  async delete() {
+    if (faults[super.snapshot().id] !== "crash") return super.delete();
+    this.alarm = () => scheduler.wait(60_000);
+    super.delete();
+    await this.ctx.storage.sync();
+    this.ctx.abort("injected");
   }
 }
 export default {
@@ -62,8 +70,8 @@ const CHANGES = {
   },
 };
 
-// Each case waits out the promise, so they share one test and run at once.
-test("each change holds in another isolate within 10 s, busy or idle, while a failing object harms only its tenant", async () => {
+// These tests mostly wait, so they and their cases run at once.
+test.concurrent("each change holds in another isolate within 10 s, busy or idle", async ({ expect }) => {
   const changes = Object.entries(CHANGES).flatMap(([name, change]) =>
     [true, false].map(async (busy) => {
       const tenant = await tenantWithPolicy(here);
@@ -75,7 +83,10 @@ test("each change holds in another isolate within 10 s, busy or idle, while a fa
       expect((await openView(tenant, token)).status, name).toBeOneOf([401, 403]);
     }),
   );
+  await Promise.all(changes);
+});
 
+test.concurrent("a failing object harms only its tenant", async ({ expect }) => {
   const bystander = await tenantWithPolicy(here);
   const failures = ["throw", "hang"].map(async (fault) => {
     const tenant = await tenantWithPolicy(here);
@@ -93,7 +104,33 @@ test("each change holds in another isolate within 10 s, busy or idle, while a fa
     await probe({ [tenant.id]: "" });
     await expect.poll(() => accepts(there, tenant.id, token), { timeout: 10_000 }).toBe(true);
   });
-  await Promise.all([...changes, ...failures]);
+  await Promise.all(failures);
+});
+
+test.concurrent("a deletion that a crash cuts short at its start is finished all the same", async ({ expect }) => {
+  const tenant = await here.createTenant();
+  await probe({ [tenant.id]: "crash" });
+  expectProblem(await operate("DELETE", tenant), 503, "unavailable");
+  await probe({ [tenant.id]: "" });
+  const body = { id: tenant.id, policyKeys: [tenant.publicJwk] };
+  const create = async () => (await here.api("POST", "/v1/tenants", { token: cluster.operatorToken, body })).status;
+  await expect.poll(create, PATIENCE).toBe(201);
+});
+
+test.concurrent("a token expires, though it is cached", async ({ expect }) => {
+  const tenant = await tenantWithPolicy(here);
+  const token = await tenant.token({ ttlSeconds: 8 });
+  expect(await accepts(there, tenant.id, token)).toBe(true);
+  await expect.poll(() => accepts(there, tenant.id, token), { ...PATIENCE, timeout: 11_000 }).toBe(false);
+});
+
+test.concurrent("a policy that expires while cached stops governing", async ({ expect }) => {
+  const tenant = await here.createTenant();
+  const token = await tenant.token({ actor: "host" });
+  await tenant.publish({ ...POLICY, exp: Math.ceil(Date.now() / 1000) + 8 });
+  expect((await openView(tenant, token)).status).toBe(200);
+  const code = async () => (await openView(tenant, token)).body.code;
+  await expect.poll(code, { ...PATIENCE, timeout: 15_000 }).toBe("no_policy");
 });
 
 test("a new API key and its tokens work at once in an isolate that has cached the tenant", async () => {
@@ -103,6 +140,24 @@ test("a new API key and its tokens work at once in an isolate that has cached th
   const { token } = (await tenant.api("POST", "/tokens", { token: apiKey, body: { subject: "a" } })).body;
   expect(await accepts(there, tenant.id, token)).toBe(true);
   expect((await openView(tenant, apiKey, { ...VIEW, subject: "a" })).status).toBe(200);
+});
+
+test("a revoked key cannot create its successor through an isolate that has not heard of the revocation", async () => {
+  const tenant = await tenantWithPolicy(here);
+  const keys = (method, body?) => there.api(method, `/v1/tenants/${tenant.id}/keys`, { token: tenant.apiKey, body });
+  expect((await keys("GET")).status).toBe(200);
+  await revokeFirstKey(tenant);
+  expectProblem(await keys("POST", { name: "successor", scopes: ["keys"] }), 401, "unauthorized");
+});
+
+test("the operator's deletion reaches the tenant that has the id now, whichever one an isolate has cached", async () => {
+  const old = await here.createTenant();
+  const path = `/v1/tenants/${old.id}`;
+  expect((await there.api("GET", `${path}/keys`, { token: old.apiKey })).status).toBe(200);
+  await operate("DELETE", old);
+  await here.createTenant(old.id);
+  expect((await there.api("DELETE", path, { token: cluster.operatorToken })).status).toBe(204);
+  expectProblem(await operate("PATCH", old, {}), 404, "not_found");
 });
 
 test("warm calls touch no object, and concurrent cold ones share one read", async () => {
@@ -134,6 +189,18 @@ test("a flood of unknown names spares the directory, and a tenant created during
   await Promise.all(flood);
   // Four lookups may be in flight each time the half-second lease ends.
   expect((await probe()).flood).toBeLessThanOrEqual(4 * (2 + (Date.now() - started) / 500));
+});
+
+test("a weak operator token is warned of in the log", async () => {
+  const settings = { OPERATOR_TOKEN: "guessable", GATEWAY_URL: "https://gateway.example" };
+  const exposed = await startIsolates({ count: 1, settings });
+  try {
+    expect((await exposed.isolates[0].api("GET", "/healthz")).status).toBe(200);
+    await expect.poll(() => exposed.logs.join()).toContain("OPERATOR_TOKEN is too weak");
+    expect(exposed.logs.join()).not.toContain("guessable");
+  } finally {
+    await exposed.stop();
+  }
 });
 
 test("a misconfigured Worker serves nothing, and says why", async () => {
