@@ -1,7 +1,8 @@
 import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { problem } from "../problem.ts";
-import { Json, JsonFault } from "../relay/json.ts";
+import { Json } from "../relay/json.ts";
+import { JsonFault } from "../relay/json-scanner.ts";
 import { MAX_REQUEST_DEPTH } from "../relay/limits.ts";
 import type { Api } from "./router.ts";
 
