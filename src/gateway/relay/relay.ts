@@ -37,6 +37,11 @@ export async function relay(request: Request, gateway: Gateway): Promise<Respons
     exchange.onClose(() => room.leave());
     const message = parseMessage(await readBody(request, room));
     id = message.method === undefined ? undefined : message.id;
+    // The client chooses how long an upload takes, and could hold it back until after a revocation or a new policy.
+    const tenant = await loadTenant(gateway, exchange.tenant.id);
+    if (tenant !== exchange.tenant || Date.now() >= exchange.caller.expiresAt) {
+      exchange.tenant = (await admit(request, gateway, responseHeaders))?.tenant ?? exchange.tenant;
+    }
     // The time that the upload took was not the upstream's.
     exchange.deadline.renew();
     return await servePost(exchange, message, headers);

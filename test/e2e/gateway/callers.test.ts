@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { request } from "node:http";
+import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { generatePolicyKey } from "../../../src/policy/signing.ts";
 import { startGateway, type TestGateway, type TestTenant } from "../../support/gateway.ts";
@@ -204,18 +205,6 @@ describe("API keys and secrets", () => {
     expectProblem(await tenant.api("DELETE", `/keys/${key.id}`), 404, "not_found");
   });
 
-  test("a request whose body arrives after its credential was revoked is refused", async () => {
-    const token = await tenant.token({ subject: "slow", actor: "host" });
-    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-    const slow = request(`http://127.0.0.1:${gateway.port}/v1/tenants/${tenant.id}/views`, { method: "POST", headers });
-    const answered = once(slow, "response");
-    await new Promise((sent) => slow.write(" ", sent));
-    expect(await accepts(gateway, tenant.id, token)).toBe(true);
-    await tenant.api("POST", "/revocations", { body: { subject: "slow" } });
-    slow.end(JSON.stringify(VIEW));
-    expect((await answered)[0].resume().statusCode).toBe(401);
-  });
-
   test("concurrent creations stop at the limit of keys", async () => {
     const own = await gateway.createTenant();
     const create = () => own.api("POST", "/keys", { body: { name: "one of many", scopes: ["audit"] } });
@@ -252,5 +241,43 @@ describe("API keys and secrets", () => {
       tenant_changed: "operator",
       ...Object.fromEntries(byKey.map((kind) => [kind, `key:${firstKey}`])),
     });
+  });
+});
+
+describe("a request whose body is held back", () => {
+  /** Sends the head of a request, and gives a function that sends the body and gets the answer. */
+  async function holdBack(path, token, message) {
+    const body = ` ${JSON.stringify(message)}`;
+    const headers = {
+      authorization: `Bearer ${token}`,
+      accept: "application/json, text/event-stream",
+      "content-type": "application/json",
+      "content-length": body.length,
+    };
+    const slow = request(`http://127.0.0.1:${gateway.port}${path}`, { method: "POST", headers });
+    const answered = once(slow, "response");
+    await new Promise((sent) => slow.write(body[0], sent));
+    await gateway.api("GET", path, { token });
+    return async () => {
+      slow.end(body.slice(1));
+      const [response] = await answered;
+      return { status: response.statusCode, body: await json(response) };
+    };
+  }
+  const read = { jsonrpc: "2.0", id: 1, method: "resources/read", params: { uri: VIEW.resourceUri } };
+
+  test("until its user is revoked is refused, by the API and by the relay", async () => {
+    const token = await tenant.token({ subject: "slow", actor: "host" });
+    const view = await holdBack(`/v1/tenants/${tenant.id}/views`, token, VIEW);
+    const call = await holdBack(`/mcp/${tenant.id}/crm`, token, read);
+    await tenant.api("POST", "/revocations", { body: { subject: "slow" } });
+    expect([(await view()).status, (await call()).status]).toEqual([401, 401]);
+  });
+
+  test("until the policy has changed is judged by the new one", async () => {
+    const own = await tenantWithPolicy(gateway);
+    const call = await holdBack(`/mcp/${own.id}/crm`, await own.token({ actor: "host" }), read);
+    await own.publish({});
+    expect((await call()).body.error.data.reason).toBe("upstream_not_allowed");
   });
 });
