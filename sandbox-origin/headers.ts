@@ -23,14 +23,21 @@ function pageHeaders(directives: Directives, flags: readonly string[], reachable
     "content-type": "text/html; charset=utf-8",
     "content-security-policy": [...csp, ["sandbox", ...flags].join(" ")].join("; "),
     "connection-allowlist": `(${reachable.map((origin) => `"${origin}"`).join(" ")});webrtc=block;redirects=allow`,
-    // In Chromium this gives each origin a process, which is most of what a cold start costs. Without it all apps of all
-    // tenants would share one, where any of them could stall or crash the rest, or time its way into their memory.
-    "origin-agent-cluster": "?1",
     "x-content-type-options": "nosniff",
     "x-dns-prefetch-control": "off",
     "referrer-policy": "strict-origin",
     "cache-control": "no-store",
   });
+}
+
+/**
+ * Without this all apps of all tenants would share a process in Chromium, where any of them could stall or crash the
+ * rest, or time its way into their memory. Proxies run only our code and go without: Chromium readies the site's process
+ * for each frame before it sees this header, so isolating them too starts four processes where two will do.
+ */
+function withOwnProcess(headers: Headers): Headers {
+  headers.set("origin-agent-cluster", "?1");
+  return headers;
 }
 
 /** Before it loads an app, the proxy narrows `frame-src` to that app's loader. */
@@ -66,7 +73,7 @@ export function loaderHeaders(entry: PublicEntry, csp: Csp): Headers {
     "base-uri": baseUriDomains,
     "frame-ancestors": [labelledOrigin(entry.sandboxOrigin, entry.tenant), ...entry.hostOrigins],
   };
-  return pageHeaders(directives, sandboxFlags(entry.grants), reachableOrigins(csp));
+  return withOwnProcess(pageHeaders(directives, sandboxFlags(entry.grants), reachableOrigins(csp)));
 }
 
 /** A page that says why a frame stays empty. Anyone may frame it: it holds nothing, and no app shares its origin. */
@@ -79,7 +86,8 @@ export function refusalHeaders(inline: InlineHashes): Headers {
 export function lockedHeaders(): Headers {
   const headers = pageHeaders({ "frame-ancestors": [] }, []);
   headers.set("content-type", "text/plain; charset=utf-8");
-  return headers;
+  // A browser goes by the first response that it sees from an origin, which may be this one.
+  return withOwnProcess(headers);
 }
 
 /** `Connection-Allowlist` matches a WebSocket by its http URL. */

@@ -10,7 +10,7 @@ import { bundle, profileArgs, servePages } from "../../test/support/browser.ts";
 import { fetchHost, type TestGateway } from "../../test/support/gateway.ts";
 import { median, ms, printTable, times } from "../harness.ts";
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 15);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 11);
 const STALLED_AFTER_MS = 60_000;
 
 /** Writes the app into a frame of its own origin, and forwards everything. */

@@ -1,6 +1,8 @@
 // Runs in the browser: asks for one trial after another, and reports how long each took to reach `initialized`.
 const SETTLE_MS = 700;
-const settle = () => new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+/** Chromium keeps a removed frame's process for 2 s, and the next trial's proxy would start in it. */
+const COOL_MS = 2_500;
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 async function time({ url, html, preloaded }) {
   const frame = Object.assign(document.createElement("iframe"), { src: url, width: 600, height: 400 });
@@ -11,12 +13,12 @@ async function time({ url, html, preloaded }) {
       window.onmessage = ({ data }) => data.method === method && resolve(data);
     });
 
-  await settle();
+  await pause(preloaded ? SETTLE_MS : COOL_MS);
   let started = performance.now();
   document.body.append(frame);
   await hear("ui/notifications/sandbox-proxy-ready");
   if (preloaded) {
-    await settle();
+    await pause(SETTLE_MS);
     started = performance.now();
   }
   send({ method: "ui/notifications/sandbox-resource-ready", params: { html } });

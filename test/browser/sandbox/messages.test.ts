@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { hello, READY, show, stage, tenant } from "./fixture.ts";
-import { appHtml } from "./stage.ts";
+import { appHtml, PATIENCE } from "./stage.ts";
 
 describe("an app's messages", () => {
   const asking = (requests) => ({
@@ -107,6 +107,24 @@ describe("an app's messages", () => {
     await victim.send({ method: "genuine" });
     await victim.said(1);
     expect(await victim.logs()).toEqual(["set", "genuine"]);
+  });
+
+  test("an app that never yields stalls neither its sibling nor the proxies", async () => {
+    const host = await stage.host();
+    const echoing = appHtml(async () => {
+      say("set");
+      return (await hear((data) => data.method)).method;
+    });
+    const spinning = appHtml(async () => {
+      await ask("ping");
+      for (;;);
+    });
+    const sibling = await host.mount({ url: tenant.url("plain"), resource: { html: echoing } });
+    await sibling.said();
+    const spinner = await host.mount({ url: tenant.url("plain"), resource: { html: spinning } });
+    await expect.poll(spinner.methods, PATIENCE).toContain("ping");
+    await sibling.send({ method: "still there?" });
+    expect(await sibling.said(1)).toBe("still there?");
   });
 
   test("a flood is cut to the rate, and the app recovers", async () => {
