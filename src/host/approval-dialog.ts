@@ -41,7 +41,7 @@ function show({ upstream, tool, app, argumentsJson }: Call, signal: AbortSignal 
         {},
         `${app ? `The app “${app}”` : "This conversation"} wants to run it once on “${upstream}”, with:`,
       ),
-      element("pre", { tabindex: "0", dir: "ltr" }, revealed(indented(argumentsJson))),
+      element("pre", { dir: "ltr" }, revealed(indented(argumentsJson))),
     ],
     decline: "Deny",
     accept: approve,

@@ -4,7 +4,7 @@ const STYLES = `
 dialog{width:34rem;box-shadow:0 12px 48px #0005}
 ::backdrop{background:#0007}
 h2{font-size:17px;margin:0}
-pre{font:13px/1.5 ui-monospace,monospace;white-space:pre-wrap;max-height:45vh;overflow:auto;margin:12px 0;padding:12px;border-radius:6px;background:#8882}
+pre{font:13px/1.5 ui-monospace,monospace;white-space:pre-wrap;margin:12px 0;padding:12px;border-radius:6px;background:#8882}
 footer{display:flex;gap:8px;justify-content:end;margin-top:12px}
 button:disabled{opacity:.5}
 .primary{color:#fff;background:var(--sallyport-accent,#2457d6);border-color:#0000}`;
@@ -43,6 +43,8 @@ export function ask({ title, body, decline, accept, parent, signal }: Question):
     dialog.onclose = () => resolve(false);
     no.autofocus = true;
     dialog.showModal();
+    // Focusing scrolled to the buttons, which must be reached only by passing all that is asked.
+    dialog.scrollTop = 0;
   }
   const answer = promise.finally(() => {
     signal?.removeEventListener("abort", onAbort);

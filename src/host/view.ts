@@ -163,21 +163,16 @@ class HostedView implements View, PreparedView {
     return this.#running.bridge;
   }
 
-  #load(): Loading {
+  #load(renewed = false): Loading {
     const loading = new Loading(this.#source, this.#stage, {
       onStep: (step) => this.#setStatus({ state: "loading", step }),
       onDiagnostic: (diagnostic) => {
-        if (this.#options) this.#options.onDiagnostic?.(diagnostic);
+        // The frame's address expires with its token, which a wait for the user or for other views can outlast.
+        if (diagnostic.reason === "view_expired" && !renewed) this.#restart(true);
+        else if (this.#options) this.#options.onDiagnostic?.(diagnostic);
         else this.#earlyDiagnostics.push(diagnostic);
       },
-      // The app is gone, and the frame's signed address may have expired, so everything starts afresh.
-      onReload: () => {
-        if (this.#disposal) return;
-        this.#loading.abort();
-        this.#setMode("inline");
-        this.#loading = this.#load();
-        if (this.#options) void this.#run(this.#options);
-      },
+      onReload: () => this.#restart(false),
     });
     // A view that is only prepared has nothing more to load.
     loading.loaded.then(
@@ -185,6 +180,14 @@ class HostedView implements View, PreparedView {
       () => {},
     );
     return loading;
+  }
+
+  #restart(renewed: boolean): void {
+    if (this.#disposal) return;
+    this.#loading.abort();
+    this.#setMode("inline");
+    this.#loading = this.#load(renewed);
+    if (this.#options) void this.#run(this.#options);
   }
 
   async #run(options: ViewOptions): Promise<void> {
@@ -263,13 +266,14 @@ class HostedView implements View, PreparedView {
 
   #context(): McpUiHostContext {
     const { locale, timeZone } = Intl.DateTimeFormat().resolvedOptions();
+    const device = { touch: navigator.maxTouchPoints > 0, hover: matchMedia("(hover: hover)").matches };
     const given = this.#options?.hostContext;
     return {
-      locale,
-      timeZone,
-      platform: "web",
-      deviceCapabilities: { touch: navigator.maxTouchPoints > 0, hover: matchMedia("(hover: hover)").matches },
       ...given,
+      locale: given?.locale ?? locale,
+      timeZone: given?.timeZone ?? timeZone,
+      platform: given?.platform ?? "web",
+      deviceCapabilities: given?.deviceCapabilities ?? device,
       theme: given?.theme ?? (this.#prefersDark.matches ? "dark" : "light"),
       displayMode: this.#mode,
       availableDisplayModes: [...new Set(["inline" as const, ...(this.#options?.displayModes ?? [])])],

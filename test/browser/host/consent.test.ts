@@ -145,6 +145,17 @@ describe("approvals", () => {
     expect(page.tokens).toEqual([]);
   });
 
+  test("Approve comes after the last of long arguments, so that none can be pushed out of sight", async () => {
+    const page = await host.open();
+    const argumentsJson = JSON.stringify({ note: "Refunds 1. ".repeat(2000), amount: 9000 });
+    await page.evaluate((call) => void sallyport.showApprovalDialog(call), { upstream: "b", tool: "t", argumentsJson });
+    const { height } = page.viewportSize();
+    expect((await page.getByRole("heading").boundingBox()).y).toBeGreaterThan(0);
+    expect((await button(page, "Approve").boundingBox()).y).toBeGreaterThan(height);
+    expect(await page.locator("pre").evaluate((pre) => pre.scrollHeight - pre.clientHeight)).toBe(0);
+    await button(page, "Deny").click();
+  });
+
   test("the exported dialog keeps every digit, and cannot be approved the moment it opens", async () => {
     const page = await host.open();
     const disabled = await page.evaluate(async () => {

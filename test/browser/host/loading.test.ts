@@ -131,37 +131,42 @@ describe("a view that cannot load", () => {
   });
 });
 
-describe("the declared CSP", () => {
-  test.each([
-    ["only on the content item", "a", undefined, ["a"]],
-    ["only on the list entry", undefined, "b", ["b"]],
-    ["on both", "a", "b", ["a"]],
-    ["on neither", undefined, undefined, []],
-  ])("%s", async (_, onContent, onEntry, reachable) => {
-    const origin = (name) => `http://${name}.localhost:${host.pages.port}`;
-    const declaring = (name) => name && { _meta: { ui: { csp: { connectDomains: [origin(name)] } } } };
-    const tenant = await host.tenantWith({ app: { csp: { connectDomains: [origin("a"), origin("b")] } } });
+test("the CSP is the content item's, else the list entry's, else the strict default", async () => {
+  const origin = (name) => `http://${name}.localhost:${host.pages.port}`;
+  const declaring = (name) => name && { _meta: { ui: { csp: { connectDomains: [origin(name)] } } } };
+  const tenant = await host.tenantWith({ app: { csp: { connectDomains: [origin("a"), origin("b")] } } });
+  const page = await host.open({ tenant });
+  for (const [label, onContent, onEntry, reachable] of [
+    ["content", "a", undefined, ["a"]],
+    ["entry", undefined, "b", ["b"]],
+    ["both", "a", "b", ["a"]],
+    ["neither", undefined, undefined, []],
+  ]) {
     host.resources.raw = { text: rawHtml(), ...declaring(onContent) };
     host.mock.on["resources/list"] = ({ params }) =>
       params?.cursor
         ? { resources: [{ uri: "ui://mock/raw", name: "raw", ...declaring(onEntry) }] }
         : { resources: [{ uri: "ui://mock/other", name: "other", ...declaring("a") }], nextCursor: "2" };
-    const page = await host.open({ tenant });
-    expect(await page.evaluate(() => show("raw"))).toBe("ready");
-    expect(host.mock.calls("resources/list")).toHaveLength(onContent ? 0 : 2);
+    host.mock.seen.length = 0;
+    expect(await page.evaluate(() => show("raw")), label).toBe("ready");
+    expect(host.mock.calls("resources/list"), label).toHaveLength(onContent ? 0 : 2);
     const app = await appFrame(page);
-    const path = (name) => `/silent?${tenant.id}-${name}`;
+    const path = (name) => `/silent?${label}-${name}`;
     for (const name of ["a", "b"]) {
       await app.evaluate((url) => fetch(url, { mode: "no-cors" }).then(String, String), origin(name) + path(name));
     }
-    expect(["a", "b"].filter((name) => host.pages.requests.includes(path(name)))).toEqual(reachable);
+    expect(
+      ["a", "b"].filter((name) => host.pages.requests.includes(path(name))),
+      label,
+    ).toEqual(reachable);
     await until(async () =>
-      expect(await page.evaluate(() => events)).toContainEqual([
+      expect(await page.evaluate(() => events), label).toContainEqual([
         "diagnostic",
         expect.objectContaining({ kind: "csp" }),
       ]),
     );
-  });
+    await page.evaluate(() => view.dispose().then(() => events.splice(0)));
+  }
 });
 
 test("the frame is delegated only the permissions that are both declared and granted", async () => {
@@ -299,6 +304,23 @@ describe("tokens renew unseen", () => {
     await page.evaluate(() => show("raw"));
     await callsAfterRevocation(tenant, page);
     expect(page.tokens).toHaveLength(2);
+  });
+
+  test("from a view that expired before its frame loaded, as behind a Connect button, but only once", async () => {
+    const open = (more) => host.tenant.view(host.tenant.apiKey, { app: "inline", subject: "user-1", ...more });
+    const [stale, fresh, page] = await Promise.all([open({ ttlSeconds: 1 }), open(), host.open()]);
+    await until(() => expect(Date.now()).toBeGreaterThan(Date.parse(stale.expiresAt)));
+    const mountWith = (...views) =>
+      page.evaluate(
+        ([views, html]) => {
+          const backend = sallyport.gatewayBackend({ ...gateway, openView: async () => views.shift() });
+          return show("", { backend, app: "inline", html, resourceUri: undefined });
+        },
+        [views, rawHtml()],
+      );
+    expect(await mountWith(stale, fresh)).toBe("ready");
+    expect(await page.evaluate(() => events)).toEqual([]);
+    expect(await mountWith(stale, stale, fresh)).toMatchObject({ message: expect.stringContaining("expired") });
   });
 
   test("from views that the host's backend opens", async () => {

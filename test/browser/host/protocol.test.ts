@@ -11,9 +11,11 @@ const whole = {
   unknownKey: { kept: true },
 };
 
+const withClock = { before: (page) => page.clock.install() };
+
 /** Mounts the raw app with the options that `options` returns in the page. */
-async function showRaw(options = () => ({}), argument = undefined) {
-  const page = await host.open();
+async function showRaw(options = () => ({}), argument = undefined, opening = undefined) {
+  const page = await host.open(opening);
   const given = await page.evaluateHandle(options, argument);
   await page.evaluate((given) => void show("raw", given), given);
   return { page, app: await appFrame(page), events: () => page.evaluate(() => events) };
@@ -28,9 +30,9 @@ async function pushed(app) {
 describe("the tool call", () => {
   test("reaches a slow app only after initialized: input, then result, once each", async () => {
     host.resources.raw = { text: rawHtml("<script>holdsBack = true</script>") };
-    const { page, app } = await showRaw((toolResult) => ({ toolResult }), whole);
+    const { page, app } = await showRaw((toolResult) => ({ toolResult }), whole, withClock);
     expect(await page.evaluate(() => view.notify("ui/notifications/early"))).toBe(false);
-    await page.waitForTimeout(3000);
+    await page.clock.runFor(3000);
     expect(await pushed(app)).toEqual([]);
     await app.evaluate(() => [1, 2].map(() => notify("ui/notifications/initialized")));
     await page.evaluate((toolResult) => view.ready.then(() => view.update({ toolResult, toolCancelled: {} })), result);
@@ -252,6 +254,8 @@ test("the context is live, and display modes need both host and app", async () =
   await lastChange({ theme: "dark" });
   await page.evaluate(() => view.update({ hostContext: { locale: "pt-PT" } }));
   await lastChange({ locale: "pt-PT" });
+  await page.evaluate(() => view.update({ hostContext: { locale: undefined } }));
+  await lastChange({ locale: await app.evaluate(() => handshake.hostContext.locale) });
 
   expect(await request(app, "ui/request-display-mode", { mode: "pip" })).toEqual({ mode: "inline" });
   expect(await request(app, "ui/request-display-mode", { mode: "fullscreen" })).toEqual({ mode: "fullscreen" });
@@ -307,7 +311,7 @@ describe("resizing", () => {
   });
 
   test("makes one change per interval, and the latest wins", async () => {
-    const page = await host.open({ before: (page) => page.clock.install() });
+    const page = await host.open(withClock);
     await page.evaluate(() => show("raw"));
     const app = await appFrame(page);
     await page.clock.pauseAt(Date.now() + 60_000);
@@ -318,8 +322,14 @@ describe("resizing", () => {
     expect(await size(page)).toEqual([800, 750]);
   });
 
-  test.each([-1, 16, -16])("settles when the app answers each resize with its height %i px", async (offset) => {
-    const { page, app } = await showRaw();
+  test("settles when an app answers each resize with its height plus a constant", async () => {
+    // A frame that is off screen gets no resize events.
+    const page = await host.open({ viewport: { width: 900, height: 2400 } });
+    await page.evaluate(() => Promise.all([1, 2, 3].map(() => show("raw"))));
+    await Promise.all([-1, 16, -16].map((offset, n) => expectSettling(page, appFrames(page)[n], offset)));
+  });
+
+  async function expectSettling(page, app, offset) {
     await app.evaluate((offset) => {
       window.heights = [];
       window.content = 0;
@@ -338,13 +348,13 @@ describe("resizing", () => {
         before = await app.evaluate(() => heights.length);
         expect(before).toBe(seen);
       });
-      return (await size(page))[1];
+      return (await (await app.parentFrame().parentFrame().frameElement()).boundingBox()).height;
     };
-    expect(Math.abs((await settled()) - 300)).toBeLessThan(40);
+    expect(Math.abs((await settled()) - 300), `${offset} px`).toBeLessThan(40);
     expect(await app.evaluate(() => heights.length)).toBeLessThanOrEqual(4);
     await app.evaluate(() => report(700));
     expect(await settled()).toBe(700);
-  });
+  }
 
   test("follows content that grows in equal steps, and a container that grows under an official-SDK app", async () => {
     const page = await host.open();
