@@ -1,5 +1,4 @@
 import { serveSandbox } from "../sandbox-origin/routes.ts";
-import { storedIfStopping } from "./gateway/audit/running.ts";
 import { type Config, readConfig, warnOfWeakOperatorToken } from "./gateway/config.ts";
 import type { Gateway } from "./gateway/context.ts";
 import type { Env } from "./gateway/env.ts";
@@ -19,20 +18,23 @@ const configs = new WeakMap<Env, Config>();
 let api: typeof import("./gateway/api/app.ts") | undefined;
 
 export default {
-  async fetch(request: Request, env: Env, ctx: ExecutionContext): Promise<Response> {
-    try {
-      let config = configs.get(env);
-      if (!config) {
-        config = await readConfig(env);
-        configs.set(env, config);
-        warnOfWeakOperatorToken(config);
-      }
-      return await route(request, { env, config, ctx });
-    } catch (error) {
-      return answerFailure(error);
-    }
+  fetch(request: Request, env: Env, ctx: ExecutionContext): Promise<Response> {
+    const config = configs.get(env);
+    // Nearly every request is this one, and it needs no parsed URL. The relay answers its own failures.
+    if (config && request.url.startsWith(config.relayPrefix)) return relay(request, { env, config, ctx });
+    return serve(request, env, ctx).catch(answerFailure);
   },
 } satisfies ExportedHandler<Env>;
+
+async function serve(request: Request, env: Env, ctx: ExecutionContext): Promise<Response> {
+  let config = configs.get(env);
+  if (!config) {
+    config = await readConfig(env);
+    configs.set(env, config);
+    warnOfWeakOperatorToken(config);
+  }
+  return route(request, { env, config, ctx });
+}
 
 /** The hostname alone picks the side, so that neither serves anything of the other. */
 function route(request: Request, gateway: Gateway): Response | Promise<Response> {
@@ -46,7 +48,7 @@ function route(request: Request, gateway: Gateway): Response | Promise<Response>
   if (hostname !== gatewayUrl.hostname && !(hostname === "127.0.0.1" && gatewayUrl.hostname === "localhost")) {
     return problem("unknown_host", "The Host header names neither the gateway nor the sandbox domain.");
   }
-  if (pathname.startsWith("/mcp/")) return storedIfStopping(gateway, relay(request, gateway));
+  if (pathname.startsWith("/mcp/")) return relay(request, gateway);
   if (/^\/console(\/|$)/.test(pathname)) {
     return import("./gateway/console.ts").then(({ serveConsole }) => serveConsole(request, gateway.config));
   }

@@ -7,6 +7,8 @@ export interface Config extends Deployment {
   /** For what travels: tokens, session ids, links. What is stored is sealed with `Tenant.keyring` instead. */
   keyring: Keyring;
   operatorToken: string;
+  /** How the URL of a request to the relay starts. */
+  relayPrefix: string;
 }
 
 /** The deployment must not serve. The message names settings, never their values. */
@@ -36,6 +38,7 @@ export async function readConfig(settings: Settings): Promise<Config> {
     allowPrivateUpstreams: settings.ALLOW_PRIVATE_UPSTREAMS === "true",
     keyring: gatewayKeyring(settings),
     operatorToken,
+    relayPrefix: `${gatewayUrl.origin}/mcp/`,
   };
 }
 

@@ -34,9 +34,8 @@ export async function prepareToStop(gateway: Gateway): Promise<void> {
   await flushAudit(gateway);
 }
 
-export async function storedIfStopping(gateway: Gateway, answer: Promise<Response>): Promise<Response> {
-  const response = await answer;
+/** Undefined, with nothing to wait for, unless the isolate is stopping. */
+export function storedIfStopping(gateway: Gateway): Promise<void> | undefined {
   // A failure is in the log, as is the event.
-  if (isStopping) await prepareToStop(gateway).catch(() => undefined);
-  return response;
+  return isStopping ? prepareToStop(gateway).catch(() => undefined) : undefined;
 }

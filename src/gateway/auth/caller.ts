@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Principal } from "../../policy/decide.ts";
 import { CACHE_BYTES } from "../cache-sizes.ts";
 import type { Gateway } from "../context.ts";
+import type { Eventually } from "../eventually.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { openToken, TOKEN_PREFIX } from "./tokens.ts";
 
@@ -46,21 +47,22 @@ export function bearerToken(request: Request): string | undefined {
  * The user behind a request's bearer token: one of ours, or a JWT of one of the policy's issuers, which is checked
  * against the audience of `upstream`. Suspension is for the route to refuse, so that it can say so.
  */
-export async function authenticate(
+export function authenticate(
   gateway: Gateway,
   tenant: Tenant,
   request: Request,
   upstream?: string,
-): Promise<Caller | undefined> {
+): Eventually<Caller | undefined> {
   const token = bearerToken(request);
   if (token === undefined) return undefined;
   const known = verified.get(token);
   if (known && appliesTo(known, tenant, upstream)) return isValid(tenant, known.caller) ? known.caller : undefined;
 
-  const fresh = await verify(gateway, tenant, token, upstream);
-  if (!fresh || !isValid(tenant, fresh.caller)) return undefined;
-  verified.set(token, fresh);
-  return fresh.caller;
+  return verify(gateway, tenant, token, upstream).then((fresh) => {
+    if (!fresh || !isValid(tenant, fresh.caller)) return undefined;
+    verified.set(token, fresh);
+    return fresh.caller;
+  });
 }
 
 /** For long-lived streams: whether a caller may go on, given the same tenant's newest state. */

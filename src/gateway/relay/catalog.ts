@@ -1,8 +1,10 @@
 // The upstream's own tool list, which every call is judged against.
+
 import { LRUCache } from "lru-cache";
 import { type ToolDefinition, type ToolFacts, toolFacts } from "../../policy/tool-facts.ts";
 import { sha256 } from "../bytes.ts";
 import { CACHE_BYTES } from "../cache-sizes.ts";
+import type { Eventually } from "../eventually.ts";
 import { pause } from "../tenants/deadline.ts";
 import { modernEnvelope } from "./bridge.ts";
 import { failure, invalidAnswer, type RelayError } from "./errors.ts";
@@ -67,20 +69,20 @@ export function rememberCatalog(exchange: Exchange, link: Link, listed: Page[], 
 }
 
 /** Undefined if the upstream does not list the tool. Throws if it cannot be asked. */
-export async function findTool(exchange: Exchange, route: Route, name: string): Promise<Tool | undefined> {
+export function findTool(exchange: Exchange, route: Route, name: string): Eventually<Tool | undefined> {
   const key = listingKey(exchange, route.link);
-  for (;;) {
-    const listing = listings.get(key);
-    const age = listing?.policyVersion === exchange.policy.version ? Date.now() - listing.listedAt : MAX_AGE_MS;
-    const listed = age < MAX_AGE_MS ? listing?.digests.map((digest) => pages.get(digest)) : undefined;
-    if (listed?.every((page) => page !== undefined)) {
-      const tool = toolIn(listed, name);
-      if (tool || age < MISS_AGE_MS) return tool;
-    }
-    if ((fetching.get(key) ?? 0) < Date.now()) break;
-    await exchange.deadline.wait(pause());
+  const listing = listings.get(key);
+  const age = listing?.policyVersion === exchange.policy.version ? Date.now() - listing.listedAt : MAX_AGE_MS;
+  const listed = age < MAX_AGE_MS ? listing?.digests.map((digest) => pages.get(digest)) : undefined;
+  if (listed?.every((page) => page !== undefined)) {
+    const tool = toolIn(listed, name);
+    if (tool || age < MISS_AGE_MS) return tool;
   }
+  if ((fetching.get(key) ?? 0) < Date.now()) return listAndFind(exchange, route, key, name);
+  return exchange.deadline.wait(pause()).then(() => findTool(exchange, route, name));
+}
 
+async function listAndFind(exchange: Exchange, route: Route, key: string, name: string): Promise<Tool | undefined> {
   const listedAt = Date.now();
   fetching.set(key, listedAt + LONGEST_TURN_MS);
   try {

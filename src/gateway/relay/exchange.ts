@@ -76,8 +76,8 @@ export class Exchange {
   /** Writes the decision to the log. The function that it returns adds it to the trail, with its outcome. */
   record(method: string, named: Named | undefined, decision: Decision): (outcome?: string | number) => void {
     const { requestId, name: upstream } = this;
-    const [tool, resource, prompt] = [named?.tool, named?.resource ?? named?.template, named?.prompt];
-    const request = { requestId, upstream, method, tool, resource, prompt };
+    const resource = named?.resource ?? named?.template;
+    const request = { requestId, upstream, method, tool: named?.tool, resource, prompt: named?.prompt };
     return recordDecision(this.gateway, this.tenant, this.caller, request, decision);
   }
 

@@ -14,12 +14,14 @@ export class Json {
   readonly #scanner: JsonScanner;
   readonly #start: number;
   readonly #end: number;
+  readonly #firstCode: number;
   #members: Map<string, Json> | undefined;
 
   private constructor(scanner: JsonScanner, start: number, end: number) {
     this.#scanner = scanner;
     this.#start = start;
     this.#end = end;
+    this.#firstCode = scanner.text.charCodeAt(start);
   }
 
   /** Checks the whole text, or throws a JsonFault. With `findDuplicates`, names a key that an object repeats. */
@@ -93,10 +95,6 @@ export class Json {
       throw new JsonFault("a part that must be judged is past the limit of 500,000 objects and arrays");
     }
     return JSON.parse(raw, reviver);
-  }
-
-  get #firstCode(): number {
-    return this.#scanner.text.charCodeAt(this.#start);
   }
 
   #children(visit: Visit): void {

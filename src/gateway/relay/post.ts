@@ -96,7 +96,7 @@ async function serveRequest(posted: Posted): Promise<Response> {
   const startedAt = Date.now();
   const place = await placeOf(posted);
   if (request.method === "tasks/list" && !place.link) checkTasksApart(exchange);
-  await exchange.loadCredentials();
+  if (exchange.upstream.auth) await exchange.loadCredentials();
   if (named?.tool === undefined) posted.allow();
   if (request.method === "initialize") return answerInitialize(exchange, place, request);
 

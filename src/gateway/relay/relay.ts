@@ -1,21 +1,24 @@
 // The relay's entry: /mcp/{tenant}/{upstream}. Every tool call comes through here, so it uses no router.
+import { storedIfStopping } from "../audit/running.ts";
 import { authenticate } from "../auth/caller.ts";
 import { challenge } from "../auth/resource-metadata.ts";
 import type { Gateway } from "../context.ts";
 import { allowsOrigin } from "../cors.ts";
 import { isDraining } from "../drain.ts";
-import { loadTenant } from "../tenants/state.ts";
+import { cachedTenant, loadTenant } from "../tenants/state.ts";
 import { respondWith } from "./answer/framing.ts";
 import { asRelayError, RelayError, stopping } from "./errors.ts";
 import { Exchange, REQUEST_ID_HEADER } from "./exchange.ts";
 import { Room } from "./memory.ts";
 import { servePost } from "./post.ts";
 import { CODE, errorMessage } from "./protocol.ts";
-import { readBody } from "./request/body.ts";
+import { readBody, textOf } from "./request/body.ts";
 import { parseMessage } from "./request/message.ts";
 import { methodNotAllowed, serveSessionRequest } from "./sessions/session-requests.ts";
 
 const PATH = /^[^/]+\/\/[^/]+\/mcp\/([\w-]{1,40})\/([\w.-]{1,100})\/?(?:\?|$)/;
+const TRACE_HEADERS = ["traceparent", "tracestate", "baggage"];
+const BAGGAGE_ALONE = ["baggage"];
 const EXPOSED_HEADERS = `mcp-session-id, www-authenticate, ${REQUEST_ID_HEADER}`;
 
 export async function relay(request: Request, gateway: Gateway): Promise<Response> {
@@ -35,11 +38,10 @@ export async function relay(request: Request, gateway: Gateway): Promise<Respons
 
     const room = new Room("request", exchange.tenant.objectId);
     exchange.onClose(() => room.leave());
-    const message = parseMessage(await readBody(request, room));
+    const message = parseMessage(textOf(await readBody(request, room)));
     id = message.method === undefined ? undefined : message.id;
     // The client chooses how long an upload takes, and could hold it back until after a revocation or a new policy.
-    const tenant = await loadTenant(gateway, exchange.tenant.id);
-    if (tenant !== exchange.tenant || Date.now() >= exchange.caller.expiresAt) {
+    if (cachedTenant(gateway, exchange.tenant.id) !== exchange.tenant || Date.now() >= exchange.caller.expiresAt) {
       exchange.tenant = (await admit(request, gateway, responseHeaders))?.tenant ?? exchange.tenant;
     }
     // The time that the upload took was not the upstream's.
@@ -51,6 +53,9 @@ export async function relay(request: Request, gateway: Gateway): Promise<Respons
     // Without an id to answer, only the HTTP status can tell a client that its message failed.
     const failedStatus = status === 200 && id === undefined ? (denial ? 403 : 502) : status;
     return respondWith(responseHeaders, errorMessage(id, error), failedStatus);
+  } finally {
+    const storing = storedIfStopping(gateway);
+    if (storing) await storing;
   }
 }
 
@@ -64,7 +69,7 @@ async function admit(
   if (!tenantId || !upstream) {
     throw new RelayError(404, CODE.invalidRequest, "not_found", "The relay is at /mcp/{tenant}/{upstream}.");
   }
-  const tenant = await loadTenant(gateway, tenantId);
+  const tenant = cachedTenant(gateway, tenantId) ?? (await loadTenant(gateway, tenantId));
   const origin = request.headers.get("origin");
   if (origin !== null) {
     if (!allowsOrigin(gateway, tenant, origin)) {
@@ -100,7 +105,7 @@ async function admit(
 /** W3C Trace Context and Baggage. */
 function traceContext(headers: Headers): Record<string, string> | undefined {
   let trace: Record<string, string> | undefined;
-  for (const name of ["traceparent", "tracestate", "baggage"]) {
+  for (const name of headers.has("traceparent") ? TRACE_HEADERS : BAGGAGE_ALONE) {
     const value = headers.get(name);
     if (value !== null) trace = { ...trace, [name]: value };
   }

@@ -42,9 +42,14 @@ const refreshes = new Map<string, { startedAt: number }>();
  * @throws TenantUnavailable
  */
 export async function loadTenant(gateway: Gateway, id: string): Promise<Tenant | undefined> {
+  return cachedTenant(gateway, id) ?? loadCheckedSince(gateway, id, Date.now() - REFRESH_AFTER_MS);
+}
+
+/** The same state, if this isolate has it at hand. */
+export function cachedTenant(gateway: Gateway, id: string): Tenant | undefined {
   const entry = entries.get(id);
   const now = Date.now();
-  if (!entry || now - entry.checkedAt >= MAX_AGE_MS) return loadCheckedSince(gateway, id, now - REFRESH_AFTER_MS);
+  if (!entry || now - entry.checkedAt >= MAX_AGE_MS) return undefined;
   if (now - entry.checkedAt >= REFRESH_AFTER_MS && !isRefreshing(id) && !hasJustFailed(id)) void refresh(gateway, id);
   return entry.tenant;
 }

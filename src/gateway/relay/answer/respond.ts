@@ -8,10 +8,10 @@ import type { Reply } from "../upstream/reply.ts";
 import { ClientStream, HEARTBEAT_MS } from "./client-stream.ts";
 import { EVENT_STREAM, KEEP_ALIVE, respondWith, sseEvent } from "./framing.ts";
 import { asLargeResult, copyLargeResult, type LargeResult } from "./large.ts";
-import { type Call, translateMessage, translateResponse } from "./translate.ts";
+import { type Call, type Translated, translateMessage, translateResponse } from "./translate.ts";
 
 /** An interim frame of an event stream, or the response: whole, or as the start of a large one. */
-type Output = { frame: string } | { text: string; outcome: string } | LargeResult;
+type Output = { frame: string } | Translated | LargeResult;
 
 const UNBUFFERED = { "cache-control": "no-store", "x-accel-buffering": "no" };
 
@@ -44,7 +44,8 @@ export class Responder {
 
   async #relay(replying: Reply | Promise<Reply>): Promise<void> {
     const reply = await replying;
-    const [exchange, call] = [this.#exchange, this.#call];
+    const exchange = this.#exchange;
+    const call = this.#call;
     const { answer, status, link } = reply;
     const isEvents = reply.ok && answer.events !== undefined;
     if (isEvents && this.#isListening) exchange.deadline.renew(Number.POSITIVE_INFINITY);
@@ -115,7 +116,8 @@ export class Responder {
   }
 
   async #next(reply: Reply): Promise<Output> {
-    const [exchange, call] = [this.#exchange, this.#call];
+    const exchange = this.#exchange;
+    const call = this.#call;
     for (;;) {
       const said = await reply.next(reply.link.direct);
       if (said === "comment") return { frame: KEEP_ALIVE };

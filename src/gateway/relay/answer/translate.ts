@@ -1,5 +1,7 @@
 // Turns what the upstream said into what the client is told.
+
 import { decideResource } from "../../../policy/decide.ts";
+import type { Eventually } from "../../eventually.ts";
 import { modernError } from "../bridge.ts";
 import { notCarried } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
@@ -41,12 +43,24 @@ export function translateMessage(
 }
 
 /** The response for the client, and a word on it for the trail. */
-export async function translateResponse(
+export interface Translated {
+  text: string;
+  outcome: string;
+}
+
+export function translateResponse(exchange: Exchange, link: Link, call: Call, response: Json): Eventually<Translated> {
+  const result = response.get("result");
+  if (!call.review || !result?.isObject) return translated(exchange, link, call, response, {});
+  return call.review(result).then((reviewed = {}) => translated(exchange, link, call, response, reviewed));
+}
+
+function translated(
   exchange: Exchange,
   link: Link,
   call: Call,
   response: Json,
-): Promise<{ text: string; outcome: string }> {
+  members: Record<string, string>,
+): Translated {
   const changes: Record<string, string> = {};
   if (response.get("id")?.raw !== call.callerId) changes.id = call.callerId;
   const result = response.get("result");
@@ -56,7 +70,6 @@ export async function translateResponse(
     const type = result.get("resultType")?.string ?? "complete";
     if (type !== "complete" && link.era !== exchange.era) throw notCarried(`A result of type ${type.slice(0, 40)}`);
     outcome = result.get("isError")?.raw === "true" ? "tool_error" : type === "input_required" ? type : "ok";
-    const members = { ...(call.review && (await call.review(result))) };
     for (const key in call.defaults) if (!result.members.has(key)) members[key] ??= call.defaults[key] as string;
     if (Object.keys(members).length > 0) changes.result = edited(result, members);
   } else if (error && link.era === "legacy" && exchange.era === "modern") changes.error = modernError(error);

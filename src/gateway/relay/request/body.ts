@@ -1,4 +1,4 @@
-import { ChunkReader, GrowingBytes, statedLength } from "../chunks.ts";
+import { ChunkReader, GrowingBytes } from "../chunks.ts";
 import { Deadline } from "../deadline.ts";
 import { invalidRequest, RelayError } from "../errors.ts";
 import { SMALL_MESSAGE_BYTES } from "../limits.ts";
@@ -10,10 +10,14 @@ const UPLOAD_SECONDS = 120;
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
 
 /** Reads a client's message, and stops at the limit. */
-export async function readBody(request: Request, room: Room): Promise<string> {
-  const length = statedLength(request.headers);
-  const isSmall = length !== undefined && length <= SMALL_MESSAGE_BYTES;
-  const bytes = isSmall || !request.body ? await request.arrayBuffer() : await readLarge(request.body, length, room);
+export function readBody(request: Request, room: Room): Promise<ArrayBuffer | Uint8Array> {
+  const length = request.headers.get("content-length");
+  const stated = length === null ? undefined : Number(length);
+  const isSmall = stated !== undefined && stated <= SMALL_MESSAGE_BYTES;
+  return isSmall || !request.body ? request.arrayBuffer() : readLarge(request.body, stated, room);
+}
+
+export function textOf(bytes: ArrayBuffer | Uint8Array): string {
   try {
     return utf8.decode(bytes);
   } catch {

@@ -1,6 +1,8 @@
 // The session ids that legacy clients hold. Each is its own state, sealed, so that any isolate can serve it.
+
 import { LRUCache } from "lru-cache";
 import { CACHE_BYTES } from "../../cache-sizes.ts";
+import type { Eventually } from "../../eventually.ts";
 import type { ClientProfile, Exchange } from "../exchange.ts";
 
 export type ClientSession =
@@ -21,13 +23,14 @@ export function sealSession(exchange: Exchange, session: ClientSession): Promise
 }
 
 /** Undefined unless it was sealed for this tenant, upstream and user. */
-export async function openSession(exchange: Exchange, sealed: string): Promise<ClientSession | undefined> {
+export function openSession(exchange: Exchange, sealed: string): Eventually<ClientSession | undefined> {
   const { scope } = exchange;
   const known = opened.get(sealed);
   if (known) return known.scope === scope ? known.session : undefined;
-  const text = await exchange.gateway.config.keyring.open(PURPOSE, scope, sealed);
-  if (text === undefined) return undefined;
-  const session: ClientSession = JSON.parse(text);
-  opened.set(sealed, { scope, session });
-  return session;
+  return exchange.gateway.config.keyring.open(PURPOSE, scope, sealed).then((text) => {
+    if (text === undefined) return undefined;
+    const session: ClientSession = JSON.parse(text);
+    opened.set(sealed, { scope, session });
+    return session;
+  });
 }

@@ -155,7 +155,8 @@ export class Reply {
     if (root.isArray) this.#batch = root.items.filter((item) => item.isObject).reverse();
     const id = root.get("id");
     const method = root.get("method")?.string;
-    const [result, error] = [root.get("result"), root.get("error")];
+    const result = root.get("result");
+    const error = root.get("error");
     if (method === undefined) {
       const isError = error?.isObject && (!result || result.raw === "null");
       const isResult = result?.isObject && (!error || error.raw === "null");
