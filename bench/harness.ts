@@ -23,6 +23,8 @@ export interface Load {
   requests: number;
   connections: number;
   rounds?: number;
+  /** Requests in the first round, which is not counted. V8 is still compiling until about 10,000. */
+  warmUp?: number;
 }
 
 export interface Figures {
@@ -94,7 +96,7 @@ export async function runRound(arm: Arm, { requests, connections }: Load): Promi
   return { cpuMs: cpu / requests, p50Ms: median(latencies) };
 }
 
-/** The first round warms up and is not counted. The order turns each round. */
+/** The order turns each round. */
 export async function compare<Name extends string>(
   arms: Record<Name, Arm>,
   load: Load,
@@ -102,7 +104,7 @@ export async function compare<Name extends string>(
   const entries = Object.entries<Arm>(arms).map(([name, arm]) => ({ name, arm, rounds: [] as Figures[] }));
   for (let round = 0; round <= (load.rounds ?? Number(process.env.BENCH_ROUNDS ?? 5)); round++) {
     for (const { arm, rounds } of round % 2 ? entries.toReversed() : entries) {
-      const figures = await runRound(arm, load);
+      const figures = await runRound(arm, round > 0 ? load : { ...load, requests: load.warmUp ?? load.requests });
       if (round > 0) rounds.push(figures);
     }
   }

@@ -1,11 +1,11 @@
 // npm run bench [-- section…]: the relay through `serve`, beside a bare forwarding Worker and a peer gateway.
 import { cpus } from "node:os";
 import { auth } from "./relay/auth.ts";
-import { headline, largeMessages, otherRequests, pairs, rules } from "./relay/calls.ts";
+import { duties, headline, largeMessages, otherRequests, pairs, rules } from "./relay/calls.ts";
 import { startRig } from "./relay/rig.ts";
 import { slowReader, startUp, tenants } from "./relay/scale.ts";
 
-const SECTIONS = { headline, pairs, otherRequests, rules, auth, largeMessages, slowReader, startUp, tenants };
+const SECTIONS = { headline, duties, pairs, otherRequests, rules, auth, largeMessages, slowReader, startUp, tenants };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
 if (!chosen.every((name) => Object.hasOwn(SECTIONS, name))) {

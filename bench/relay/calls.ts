@@ -1,7 +1,7 @@
 // The cost of one call: against the floor and the peer, for each pair, and under each kind of policy.
 import assert from "node:assert/strict";
 import { type Arm, compare, ms, printTable, times } from "../harness.ts";
-import { LARGE, lastMessage, MB, type Rig, SMALL, workCall } from "./rig.ts";
+import { LARGE, lastMessage, MB, type Rig, SMALL, startFloor, workCall } from "./rig.ts";
 
 /** Prints each arm beside the first. */
 export async function printAgainstFirst(title: string, arms: Record<string, Arm>, load = SMALL): Promise<void> {
@@ -15,7 +15,7 @@ export async function headline(rig: Rig): Promise<void> {
   const client = await (await rig.tenantOn("legacy json")).client();
   const rows = [];
   for (const [name, bytes, load] of [
-    ["Small call", 0, SMALL],
+    ["Small call", 0, { ...SMALL, rounds: 7 }],
     ["1 MB answer", MB, LARGE],
     ["Small call, one connection", 0, { requests: 1000, connections: 1 }],
   ]) {
@@ -41,6 +41,21 @@ export async function headline(rig: Rig): Promise<void> {
     "p50 peer",
   ];
   printTable("CPU and latency per tools/call, JSON answers", header, rows);
+}
+
+export async function duties(rig: Rig): Promise<void> {
+  const floor = await rig.floor("legacy json");
+  const worker = await startFloor("unchecked.js");
+  const redirected = (sent) => ({ ...sent, url: Object.assign(new URL(sent.url), { port: worker.port }).href });
+  await printAgainstFirst("Where a small call's CPU goes", {
+    floor,
+    "reads, logs and times the call; checks nothing": {
+      pid: worker.pid,
+      request: (mark) => redirected(floor.request(mark)),
+    },
+    Sallyport: rig.ours(await (await rig.tenantOn("legacy json")).client()),
+  });
+  await worker.stop();
 }
 
 export async function pairs(rig: Rig): Promise<void> {

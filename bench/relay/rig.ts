@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, openSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { startWorkerd } from "../../src/cli/serve/workerd.ts";
@@ -10,16 +10,17 @@ import { startGateway } from "../../test/support/gateway.ts";
 import { rawClient } from "../../test/support/raw-client.ts";
 import type { Arm, Load, Sent } from "../harness.ts";
 
-export const SMALL: Load = { requests: 3000, connections: 16 };
+export const SMALL: Load = { requests: 2000, connections: 16, warmUp: 12_000 };
 export const LARGE: Load = { requests: 100, connections: 4 };
 export const MB = 1_000_000;
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
 
-export async function startFloor() {
+export async function startFloor(file = "floor.js") {
   const dataDir = mkdtempSync(join(tmpdir(), "sallyport-floor-"));
-  const script = join(import.meta.dirname, "floor.js");
-  const floor = await startWorkerd({ script, dataDir, durableObjects: false, allowPrivateUpstreams: true });
+  const script = join(import.meta.dirname, file);
+  const stdout = openSync(join(dataDir, "log"), "a");
+  const floor = await startWorkerd({ script, dataDir, stdout, durableObjects: false, allowPrivateUpstreams: true });
   return { ...floor, stop: () => floor.stop("SIGKILL").then(() => rmSync(dataDir, { recursive: true })) };
 }
 

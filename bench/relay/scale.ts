@@ -64,7 +64,7 @@ export async function startUp(rig: Rig): Promise<void> {
     return result;
   };
   for (let round = 0; round < 9; round++) {
-    await (await timed("floor", startFloor)).stop();
+    await (await timed("floor", () => startFloor())).stop();
     await (await timed("ours", () => startWorkerd({ script: "dist/worker.js", dataDir }))).stop("SIGKILL");
     await rig.gateway.restart();
     for (const name of ["first", "second"])

@@ -14,6 +14,7 @@ const OPENING = new RegExp(
 );
 const FIRST_ID = new RegExp(String.raw`"id"\s*:\s*${ID}`);
 const ID_MEMBER = new RegExp(String.raw`,\s*"id"\s*:\s*(${ID})(?=\s*[,}])`, "g");
+const LAST_ID = new RegExp(String.raw`,\s*"id"\s*:\s*(${ID})\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$`);
 const UNFINISHED = /"(?:input_required|inputRequests|requestState)"/;
 const ASKS_FOR_INPUT = /"resultType"\s*:\s*"input_required"/;
 
@@ -34,6 +35,14 @@ export function asLargeResult(head: GrowingBytes, sentId: string, added: string[
   if (opening === undefined || (id !== undefined && !sameId(id, sentId))) return undefined;
   if (UNFINISHED.test(start) || added.some((key) => start.includes(`"${key}"`))) return undefined;
   return { head, opening, hasId: id !== undefined };
+}
+
+/** The id of a whole message, if it is a result and has its id before that, or at the very end. */
+export function idOfLargeResult(message: Uint8Array): string | undefined {
+  const [opening, id] = OPENING.exec(decoder.decode(message.subarray(0, EDGE_BYTES))) ?? [];
+  const end = decoder.decode(message.subarray(-EDGE_BYTES));
+  if (opening === undefined || !end.trimEnd().endsWith("}")) return undefined;
+  return id ?? LAST_ID.exec(end)?.[1];
 }
 
 export interface LargeEdits {

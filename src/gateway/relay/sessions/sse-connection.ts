@@ -1,64 +1,15 @@
-import { EVENT_STREAM, KEEP_ALIVE, sseEvent } from "../answer/framing.ts";
+import { KEEP_ALIVE } from "../answer/framing.ts";
+import { idOfLargeResult } from "../answer/large.ts";
 import { RelayError } from "../errors.ts";
 import type { Json } from "../json.ts";
-import { MAX_HELD_BYTES, SECONDS_FOR_A_PERSON } from "../limits.ts";
+import { SECONDS_FOR_A_PERSON } from "../limits.ts";
 import { Room } from "../memory.ts";
 import { errorMessage, isOwnId } from "../protocol.ts";
 import { Answer } from "../upstream/answer.ts";
 import { answerToUpstream, parseAnswer } from "../upstream/reply.ts";
 import { fetchWithinOrigin } from "../upstream/send.ts";
+import { Outlet } from "./outlet.ts";
 import type { SseSettings } from "./sse-settings.ts";
-
-const encoder = new TextEncoder();
-
-/** The answer to one request from the relay. It is plain JSON unless something precedes the response. */
-class Outlet {
-  readonly #response = Promise.withResolvers<Response>();
-  readonly #relayed = Promise.withResolvers<Response>();
-  #writer: WritableStreamDefaultWriter | undefined;
-  #unsent = 0;
-  isGone = false;
-
-  get response(): Promise<Response> {
-    return this.#response.promise;
-  }
-
-  /** The response, but only once it has a message of the upstream's in it. */
-  get relayed(): Promise<Response> {
-    return this.#relayed.promise;
-  }
-
-  relay(message: Json): void {
-    this.write(sseEvent(message.raw));
-    this.#relayed.resolve(this.response);
-  }
-
-  /** Never waits, since one slow reader would stall the whole session. One that falls far behind is cut off. */
-  write(frame: string): void {
-    if (!this.#writer) {
-      const { readable, writable } = new IdentityTransformStream();
-      this.#writer = writable.getWriter();
-      this.#response.resolve(new Response(readable, { headers: { "content-type": EVENT_STREAM } }));
-    }
-    if (this.#unsent > MAX_HELD_BYTES) this.isGone = true;
-    if (this.isGone) {
-      this.#writer.abort().catch(() => {});
-      return;
-    }
-    this.#unsent += frame.length;
-    this.#writer.write(encoder.encode(frame)).then(
-      () => (this.#unsent -= frame.length),
-      () => (this.isGone = true),
-    );
-  }
-
-  end(message?: string): void {
-    if (this.#writer || message === undefined) {
-      this.write(message === undefined ? KEEP_ALIVE : sseEvent(message));
-      this.#writer?.close().catch(() => {});
-    } else this.#response.resolve(new Response(message, { headers: { "content-type": "application/json" } }));
-  }
-}
 
 interface Pending {
   id: string;
@@ -165,8 +116,8 @@ export class SseConnection {
     try {
       for (let arrival = await answer.next(); arrival; arrival = await answer.next()) {
         if (arrival === "comment" || ("event" in arrival && arrival.event !== "message")) continue;
-        const root = parseAnswer("head" in arrival ? await answer.hold(arrival.head, room) : arrival.text);
-        for (const message of root?.isArray ? root.items : root ? [root] : []) this.#sort(message);
+        if ("head" in arrival) this.#sortLarge(await answer.hold(arrival.head, room));
+        else this.#sortText(arrival.text);
         room.leave();
       }
       this.close();
@@ -174,6 +125,18 @@ export class SseConnection {
       room.leave();
       this.close(error instanceof RelayError ? error : undefined);
     }
+  }
+
+  /** A large result is passed on as it is, since its edges tell whose it is. */
+  #sortLarge(bytes: Uint8Array): void {
+    const id = idOfLargeResult(bytes);
+    if (id === undefined) this.#sortText(new TextDecoder().decode(bytes));
+    else this.#settle(parseAnswer(id), bytes);
+  }
+
+  #sortText(text: string): void {
+    const root = parseAnswer(text);
+    for (const message of root?.isArray ? root.items : root ? [root] : []) this.#sort(message);
   }
 
   #sort(message: Json): void {
@@ -204,7 +167,7 @@ export class SseConnection {
       );
   }
 
-  #settle(id: Json | undefined, response?: string): void {
+  #settle(id: Json | undefined, response?: string | Uint8Array): void {
     const call = this.#pending.get(keyOf(id));
     if (!call) return;
     this.#usedAt = Date.now();

@@ -64,9 +64,9 @@ export class Answer {
   }
 
   /** A large message whole. */
-  async hold(head: GrowingBytes, room: Room): Promise<string> {
+  async hold(head: GrowingBytes, room: Room): Promise<Uint8Array> {
     const bytes = await room.gather(head, () => this.more(), this.events ? undefined : this.length);
-    if (bytes) return decoder.decode(bytes);
+    if (bytes) return bytes;
     throw failure("answer_too_large", "The upstream's answer must be read whole, and exceeds the limit of 16 MiB.");
   }
 

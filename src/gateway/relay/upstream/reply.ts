@@ -118,7 +118,7 @@ export class Reply {
   /** Reads the rest of a large message, so that `next` returns it whole. */
   async hold(head: GrowingBytes): Promise<void> {
     this.#room ??= new Room("answer", this.#exchange.tenant.objectId);
-    const root = parseAnswer(await this.answer.hold(head, this.#room));
+    const root = parseAnswer(new TextDecoder().decode(await this.answer.hold(head, this.#room)));
     if (root) this.#batch.push(root);
   }
 
