@@ -67,7 +67,6 @@ function headerFaults({ headers }: HttpAnswer, ancestors: string[]): string[] {
     [!csp || directives.includes(`frame-ancestors ${ancestors.join(" ")}`), "the wrong frame-ancestors"],
     [!csp || directives.some((directive) => /^sandbox\b/.test(directive)), "no sandbox directive in its CSP"],
     [headers["connection-allowlist"] !== undefined, "no Connection-Allowlist"],
-    [headers["origin-agent-cluster"] === "?1", "no Origin-Agent-Cluster"],
     [/^nosniff/.test(String(headers["x-content-type-options"])), "no X-Content-Type-Options"],
     [/no-store/.test(String(headers["cache-control"])), "a Cache-Control that allows caching"],
     [headers["set-cookie"] === undefined, "a cookie, which apps would share"],
