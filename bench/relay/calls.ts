@@ -125,7 +125,7 @@ export async function rules(rig: Rig): Promise<void> {
     "1,000 rules": await under({}, 1000),
     "5,000 tools upstream": await under({}, 10, "many tools"),
     "with `when`": await under({ when: "args.mark >= 0 && user.subject.startsWith('user')" }),
-    "with `limit`": await under({ limit: "1000000/minute" }),
+    "with `limit`": await under({ limit: "999999/minute" }),
   });
 }
 
