@@ -26,12 +26,18 @@ export class Credential<Held extends { token: string }> {
     for (let renewals = 0; ; renewals++) {
       const used = this.get();
       const headers = { ...init.headers, authorization: `Bearer ${(await used).token}` };
-      const response = await fetch(url, { ...init, headers });
+      const response = await fetch(url, { ...init, headers }).catch(withLikelyCause);
       if (response.status !== 401 || renewals === MAX_RENEWALS) return response;
       // Requests that fail together share one renewal.
       if (this.#held === used) this.#held = undefined;
     }
   }
+}
+
+/** A browser reports a refusal by CORS just as it does a network failure. */
+function withLikelyCause(cause: unknown): never {
+  if (!(cause instanceof TypeError)) throw cause;
+  throw new TypeError(`${cause.message} (is the gateway up, and this page's origin in hostOrigins?)`, { cause });
 }
 
 /** A token, or a callback that returns a fresh one each time it is called. */

@@ -78,6 +78,25 @@ describe("a view that cannot load", () => {
     expect(await page.locator("iframe, b").count()).toBe(0);
   });
 
+  test("names hostOrigins to a page that is not listed, where its backend has opened the view", async () => {
+    const tenant = await host.gateway.createTenant();
+    await tenant.publish({ ...host.policy(), hostOrigins: ["https://chat.example.com"] });
+    const page = await host.open({ tenant });
+    await page.exposeFunction("openView", (target) => tenant.view(tenant.apiKey, { ...target, subject: "user-1" }));
+    const [served, inline] = await page.evaluate(async () => {
+      const backend = sallyport.gatewayBackend({ ...gateway, openView });
+      const served = await show("raw", { backend });
+      const view = sallyport.mount(container, { backend, app: "inline", html: "<p>" });
+      // Only the wait for the proxy may time out, however slow the machine is.
+      const { setTimeout } = window;
+      window.setTimeout = (run, ms) => setTimeout(run, view.status.step === "sandbox" ? 1000 : ms);
+      return [served, await view.ready.catch(({ step, code, message }) => ({ step, code, message }))];
+    });
+    const message = expect.stringContaining("hostOrigins");
+    expect(inline).toMatchObject({ step: "sandbox", code: "timeout", message });
+    expect(served).toMatchObject({ step: "resource", code: "failed", message });
+  });
+
   test("refuses a sandbox on the page's own origin, and loads nothing from it", async () => {
     const page = await host.open();
     const outcome = await page.evaluate(() =>
