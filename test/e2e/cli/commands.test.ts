@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, statSync } from "node:fs";
+import { cpSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { generatePolicyKey } from "../../../src/policy/signing.ts";
 import { createProject } from "../../support/cli.ts";
 import { startGateway, type TestGateway } from "../../support/gateway.ts";
 import { startOfficialServer } from "../../support/official.ts";
@@ -224,6 +225,53 @@ test("a tenant hands its public key to the operator, and never needs the operato
   const { stdout } = await operator.run(`tenant create hosted --policy-key key.json --data ${gateway.dataDir}`);
   tenant.write(apiKeyFile, stdout);
   expect(await tenant.json("policy push")).toMatchObject({ published: true, version: 1 });
+});
+
+test("a colleague's key signs from when it is added until it is removed", async () => {
+  const project = await initProject("colleagues");
+  const { privateJwk, publicJwk } = await generatePolicyKey("ES256");
+  const env = { SALLYPORT_POLICY_KEY: JSON.stringify(privateJwk) };
+  const kids = ({ policyKeys }) => policyKeys.map(({ kid }) => kid);
+  const own = project.made.publicJwk.kid;
+  expect((await project.run("policy push", { env })).code).toBe(3);
+
+  // The gateway refuses a private key, so this passes only if the command leaves that part out.
+  project.write("colleague.json", privateJwk);
+  expect(kids(await project.json("policy keys add colleague.json"))).toEqual([own, publicJwk.kid]);
+  expect(await project.json("policy push", { env })).toMatchObject({ published: true, version: 1 });
+
+  // A thumbprint can start with a hyphen.
+  const remove = (kid) => project.run(["policy", "keys", "remove", "--json", "--", kid]);
+  expect(kids(JSON.parse((await remove(publicJwk.kid)).stdout))).toEqual([own]);
+  project.write("policy.jsonc", withTools({ read: {} }));
+  expect((await project.run("policy push", { env })).code).toBe(3);
+  expect(await remove(publicJwk.kid)).toMatchObject({ code: 1, stderr: expect.stringContaining("no policy key") });
+  expect((await remove(own)).code).toBe(1);
+  expect(await project.json("policy push")).toMatchObject({ published: true, version: 2 });
+});
+
+test("the operator gives new keys to a tenant that has lost its own", async () => {
+  const project = await initProject("lost");
+  const { privateJwk, publicJwk } = await generatePolicyKey();
+  const noOperator = { env: { SALLYPORT_OPERATOR_TOKEN: "not-the-operator-token" } };
+  project.write("new.json", publicJwk);
+  expect((await project.run("tenant recover lost --policy-key new.json", noOperator)).code).toBe(3);
+  expect((await project.json("tenant recover lost --policy-key new.json")).policyKeys).toMatchObject([
+    { kid: publicJwk.kid },
+  ]);
+  expect((await project.run("policy push")).code).toBe(3);
+  project.write(project.made.policyKeyFile, privateJwk);
+
+  const lostKey = { env: { SALLYPORT_API_KEY: project.read(project.made.apiKeyFile) } };
+  rmSync(join(project.folder, project.made.apiKeyFile));
+  expect((await project.run("key list")).code).toBe(2);
+  expect((await project.run("key list --operator", noOperator)).code).toBe(3);
+  const { keys } = await project.json("key list --operator");
+  expect(keys).toMatchObject([{ name: "first" }]);
+  project.write(project.made.apiKeyFile, (await project.run("key create new --scopes policy --operator")).stdout);
+  await project.json(["key", "revoke", keys[0].id, "--operator"]);
+  expect((await project.run("policy push", lostKey)).code).toBe(3);
+  expect(await project.json("policy push")).toMatchObject({ published: true, version: 1 });
 });
 
 test("a stored key is never sent to another gateway, and doctor says when that is none", async () => {

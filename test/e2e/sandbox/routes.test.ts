@@ -56,7 +56,13 @@ function expectLocked({ status, csp, headers }, expectedStatus) {
   expect(headers.get("content-security-policy")).toMatch(/; sandbox$/);
   expect(headers.get("content-type")).toBe("text/plain; charset=utf-8");
   expect(headers.get("x-content-type-options")).toBe("nosniff");
+  expect(headers.get("origin-agent-cluster")).toBe("?1");
 }
+
+test("an app's origin asks for a process of its own", async () => {
+  const { status, headers } = await get(await loaderOf("wide"));
+  expect([status, headers.get("origin-agent-cluster")]).toEqual([200, "?1"]);
+});
 
 test("the proxy page is framed by hostOrigins only, and holds its own entry's names and nothing else", async () => {
   const { status, csp, text } = await get("/wide/sandbox.html");

@@ -151,7 +151,7 @@ describe("the effective CSP", () => {
     expect(result.tooLong).toEqual(["connectDomains"]);
   });
 
-  test("admits a URL exactly when both lists do, whatever their order, and is stable when declared again", () => {
+  test("admits a URL exactly when both lists do, whatever their order, and is stable when declared again", async () => {
     const pick = (...values) => fc.constantFrom(...values);
     const hosts = ["x.test", "a.x.test", "b.a.x.test", "ax.test"];
     const join = (parts) => parts.map(String).join("");
@@ -168,7 +168,7 @@ describe("the effective CSP", () => {
         const [, hostname, port = "", path = "/"] = /^https:\/\/([^:/]+)(?::([^/]+))?(\/.*)?$/.exec(source);
         return new URLPattern({ hostname, port, pathname: path.replace(/\/$/, "/*") }).test(url);
       });
-    fc.assert(
+    await fc.assert(
       fc.property(sources, sources, urls, (allowed, declared, url) => {
         const { granted } = grant(allowed, declared);
         const list = granted.connectDomains ?? [];
