@@ -1,8 +1,8 @@
 // The sandbox proxy of MCP Apps. It takes an app's HTML from the host, and runs it on another origin under the policy.
 import { type Csp, effectiveCsp, isCspFixed } from "../../src/policy/csp.ts";
 import { htmlPin } from "../../src/policy/pins.ts";
+import { parseJson } from "../../src/policy/text/parse-json.ts";
 import { allowAttribute, REQUIRED_FLAGS, sandboxFlags } from "../frame-attributes.ts";
-import { parseJson } from "../parse-json.ts";
 import { type Diagnostic, type ProxyConfig, SANDBOX_METHOD_PREFIX } from "../protocol.ts";
 import { LOADER_PATH, loaderUrl } from "../view-origin.ts";
 import { isSandboxMethod } from "./app-gate.ts";

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
-import type { Deployment } from "../policy/deployment.ts";
+import { type Deployment, type DeploymentJson, deploymentFrom } from "../policy/deployment.ts";
+import { parseJson } from "../policy/text/parse-json.ts";
 import { Failure } from "./failure.ts";
 import { type HttpAnswer, openHttp, readAnswer } from "./http.ts";
 import { apiKey, operatorToken } from "./project/credentials.ts";
@@ -86,9 +87,7 @@ export async function asOperator(options: OperatorOptions): Promise<GatewayClien
 }
 
 export async function readDeployment(environment: Environment): Promise<Deployment> {
-  type Settings = { gatewayUrl: string; sandboxUrl: string; allowPrivateUpstreams: boolean };
-  const settings = await new GatewayClient(environment, "/v1").send<Settings>("GET", "/deployment");
-  return { ...settings, gatewayUrl: new URL(settings.gatewayUrl), sandboxUrl: new URL(settings.sandboxUrl) };
+  return deploymentFrom(await new GatewayClient(environment, "/v1").send<DeploymentJson>("GET", "/deployment"));
 }
 
 /** Whether `error` is the gateway's problem with this `code`. */
@@ -103,7 +102,7 @@ interface Problem {
 }
 
 function refusal(url: URL, { status, text }: HttpAnswer): Failure {
-  const { code, detail, faults }: Problem = parseJson(text) ?? {};
+  const { code, detail, faults } = (parseJson(text) ?? {}) as Problem;
   if (!code)
     return new Failure("unavailable", `${url.origin} answered ${status}, and not as Sallyport does.`, { status });
   const lines = [
@@ -117,12 +116,4 @@ function kindOf(status: number): Failure["kind"] {
   if (status === 401 || status === 403) return "unauthorized";
   if (status === 409) return "conflict";
   return status === 429 || status >= 500 ? "unavailable" : "rejected";
-}
-
-function parseJson(text: string): object | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { isIP, type LookupFunction } from "node:net";
 import { text } from "node:stream/consumers";
+import { isLoopback } from "../policy/hostname.ts";
 import { Failure } from "./failure.ts";
 
 export interface HttpRequest {
@@ -20,8 +21,9 @@ export interface HttpAnswer {
   text: string;
 }
 
-export function isLoopback({ hostname }: URL): boolean {
-  return /(^|\.)localhost$|^127(\.\d+){3}$|^\[::1\]$/.test(hostname);
+/** Unlike a policy or a public URL, the command may name IPv6's loopback address too. */
+export function isLocal({ hostname }: URL): boolean {
+  return isLoopback(hostname) || hostname === "[::1]";
 }
 
 /**
@@ -31,7 +33,7 @@ export function isLoopback({ hostname }: URL): boolean {
 export async function openHttp(url: URL, options: HttpRequest): Promise<IncomingMessage> {
   const { method, headers, body, resolve, silenceSeconds = 30 } = options;
   const { request } = process.getBuiltinModule(url.protocol === "https:" ? "node:https" : "node:http");
-  const address = resolve ?? (isLoopback(url) ? "127.0.0.1" : undefined);
+  const address = resolve ?? (isLocal(url) ? "127.0.0.1" : undefined);
   const outgoing = request(url, { method, headers, timeout: silenceSeconds * 1000, lookup: fixedLookup(address) });
   outgoing.on("timeout", () => outgoing.destroy(new Error(`no answer within ${silenceSeconds} s`)));
   const [response] = await once(outgoing.end(body), "response").catch((error) => unreachable(url, error));

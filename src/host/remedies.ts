@@ -1,9 +1,9 @@
-import { type Approval, approvalDialog } from "./approval-dialog.ts";
+import { approvalDialog } from "./approval-dialog.ts";
+import { approvalsBy } from "./approvals-api.ts";
 import { whileAsking } from "./asking.ts";
 import { showConnectPrompt } from "./connect-prompt.ts";
-import type { Approvals, Consent } from "./consent.ts";
+import type { Consent } from "./consent.ts";
 import { type RequestError, stringAt } from "./errors.ts";
-import type { CallApi } from "./gateway-api.ts";
 
 /** After this many denials in a row a view may ask no more, or it could hold the page behind dialogs for ever. */
 const MAX_DENIALS = 3;
@@ -66,11 +66,4 @@ export class Remedies {
     if (!context) return showConnectPrompt({ ...prompt, signal });
     return context.prompt((parent) => showConnectPrompt({ ...prompt, parent, signal: context.signal }));
   }
-}
-
-function approvalsBy(api: CallApi): Approvals {
-  return {
-    read: (id) => api<Approval>(`/approvals/${encodeURIComponent(id)}`),
-    decide: (id, approved) => api(`/approvals/${encodeURIComponent(id)}`, { body: { approved } }),
-  };
 }

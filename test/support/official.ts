@@ -1,10 +1,9 @@
 // Serves the official example servers, unmodified. Their own commands listen on every interface, so this
 // mounts each package's server on the transport its command uses, on loopback.
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { NodeStreamableHTTPServerTransport } from "@modelcontextprotocol/node";
+import { listen } from "./upstreams.ts";
 
 const loadServer = (name: string) => import(`@modelcontextprotocol/server-${name}`);
 
@@ -16,7 +15,7 @@ const loadServer = (name: string) => import(`@modelcontextprotocol/server-${name
 export async function startOfficialServer(name = "basic-vanillajs", serverOptions?: object, load = loadServer) {
   const handle = name === "everything" ? await withSessions() : stateless(await load(name), serverOptions);
   const requests = [];
-  const server = createServer(async (request, response) => {
+  const { origin, stop } = await listen(async (request, response) => {
     try {
       const body = request.method === "POST" ? await json(request) : undefined;
       if (body) requests.push({ ...body, headers: request.headers });
@@ -25,12 +24,12 @@ export async function startOfficialServer(name = "basic-vanillajs", serverOption
       response.destroy(error);
     }
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+
   return {
-    url: `http://127.0.0.1:${server.address().port}/mcp`,
+    url: `${origin}/mcp`,
     requests,
     async stop() {
-      server.close().closeAllConnections();
+      await stop();
       await handle.close?.();
     },
   };

@@ -8,7 +8,7 @@ import { generatePolicyKey, type PolicyAlgorithm } from "../../policy/signing.ts
 import { hostOriginFault } from "../../policy/source-faults.ts";
 import { Failure } from "../failure.ts";
 import { GatewayClient, isProblem, type OperatorOptions, tenantClient } from "../gateway-client.ts";
-import { isLoopback } from "../http.ts";
+import { isLocal } from "../http.ts";
 import { writePrivateFile } from "../private-files.ts";
 import { saveEnvironment } from "../project/config.ts";
 import {
@@ -70,7 +70,7 @@ function starterOrigins(given: string[] | undefined, gateway: URL): string[] {
     const fault = hostOriginFault(origin);
     if (fault) throw new Failure("usage", `--host-origin ${origin}: ${fault}.`);
   }
-  if (!given && isLoopback(gateway)) return ["http://localhost:*"];
+  if (!given && isLocal(gateway)) return ["http://localhost:*"];
   return [...new Set([...(given ?? []).map(normalizeOrigin), gateway.origin])];
 }
 

@@ -3,7 +3,7 @@ import { formatPath } from "../../policy/faults.ts";
 import { parsePolicy } from "../../policy/parse.ts";
 import { EXIT, Failure } from "../failure.ts";
 import { readDeployment, tenantClient } from "../gateway-client.ts";
-import { isLoopback } from "../http.ts";
+import { isLocal } from "../http.ts";
 import { findApiKey } from "../project/credentials.ts";
 import { type Environment, type GlobalOptions, loadEnvironment } from "../project/environment.ts";
 import { type Published, readPublished } from "../project/published.ts";
@@ -51,7 +51,7 @@ function checkSettings({ gateway }: Environment, { gatewayUrl, allowPrivateUpstr
     const message = `It gives out links to ${gatewayUrl.origin}, which is not where it was reached.`;
     findings.push(failed("gateway", message, "Set GATEWAY_URL (serve --gateway-url) to its public origin."));
   }
-  if (allowPrivateUpstreams && !isLoopback(gatewayUrl)) {
+  if (allowPrivateUpstreams && !isLocal(gatewayUrl)) {
     const fix = "Unless you trust every tenant, drop --allow-private-upstreams.";
     findings.push(warning("gateway", "Tenants can make it fetch from its private network.", fix));
   }

@@ -1,3 +1,4 @@
+import { appOf } from "../../host/tool-app.ts";
 import { CSP_LISTS, MAX_CSP_SOURCES } from "../../policy/csp.ts";
 import { normalizeOrigin } from "../../policy/origins.ts";
 import { indexPatterns, PatternIndex } from "../../policy/pattern-index.ts";
@@ -6,7 +7,7 @@ import { MAX_POLICY_BYTES, PERMISSIONS, type PolicyInput } from "../../policy/sc
 import { cspSourceFault } from "../../policy/source-faults.ts";
 import { readAnnotations, readVisibility, type ToolDefinition } from "../../policy/tool-facts.ts";
 import { Failure } from "../failure.ts";
-import { linkedApp, type Offer, type OfferedApp } from "./offer.ts";
+import type { Offer, OfferedApp } from "./offer.ts";
 
 type Upstream = NonNullable<PolicyInput["upstreams"]>[string];
 type App = NonNullable<PolicyInput["apps"]>[string];
@@ -143,7 +144,7 @@ function mergeApps(
 function appTools(tools: ToolDefinition[]): Map<string | undefined, string[]> {
   const byApp = new Map<string | undefined, string[]>();
   for (const tool of tools.filter((tool) => readVisibility(tool)?.includes("app") ?? true)) {
-    const uri = linkedApp(tool);
+    const uri = appOf(tool);
     const names = byApp.get(uri) ?? [];
     names.push(tool.name);
     byApp.set(uri, names);

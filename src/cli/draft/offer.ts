@@ -1,7 +1,7 @@
-import { getToolUiResourceUri } from "@modelcontextprotocol/ext-apps/app-bridge";
 import type { JsonObject, SendRequest } from "../../host/backend.ts";
 import { listEntries } from "../../host/listing.ts";
 import { type AppResource, readAppResource } from "../../host/resource.ts";
+import { appOf } from "../../host/tool-app.ts";
 import { htmlPin } from "../../policy/pins.ts";
 import type { ToolDefinition } from "../../policy/tool-facts.ts";
 
@@ -29,7 +29,7 @@ export async function readOffer(send: SendRequest, has: { tools?: unknown; resou
     has.resources ? list<{ uri: string }>(request, "resources", "uri") : [],
   ]);
   const isApp = (uri: string | undefined): uri is string => uri?.startsWith("ui://") ?? false;
-  const uris = [...new Set([...tools.map(linkedApp), ...resources.map(({ uri }) => uri)])].filter(isApp);
+  const uris = [...new Set([...tools.map(appOf), ...resources.map(({ uri }) => uri)])].filter(isApp);
   const notes = resources.every(({ uri }) => isApp(uri)) ? [] : ["Its resources other than apps were not added."];
 
   const unread: Offer["unread"] = [];
@@ -47,15 +47,6 @@ export async function readOffer(send: SendRequest, has: { tools?: unknown; resou
     apps.push(...(await Promise.all(uris.slice(start, start + READS_AT_ONCE).map(readApp))).flat());
   }
   return { tools, apps, unread, notes };
-}
-
-/** The UI resource that shows a tool's result. */
-export function linkedApp(tool: ToolDefinition): string | undefined {
-  try {
-    return getToolUiResourceUri(tool as Parameters<typeof getToolUiResourceUri>[0]);
-  } catch {
-    return undefined; // The link is not a ui:// URI, so no host would follow it.
-  }
 }
 
 async function list<Entry>(request: SendRequest, kind: "tools" | "resources", key: keyof Entry): Promise<Entry[]> {

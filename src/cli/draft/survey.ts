@@ -31,7 +31,7 @@ export async function surveyServer({ url, transport, headers }: SurveyTarget): P
       versionNegotiation: { mode: transport === "sse" ? "legacy" : "auto" },
     },
   );
-  // A redirect would take the credential elsewhere, and the gateway follows none either.
+  // A redirect could take the credential elsewhere.
   const options = { requestInit: { headers, redirect: "error" as const } };
   const connection =
     transport === "sse" ? new SSEClientTransport(url, options) : new StreamableHTTPClientTransport(url, options);

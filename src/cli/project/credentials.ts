@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import type { JWK } from "jose";
+import { parseJson } from "../../policy/text/parse-json.ts";
 import { Failure } from "../failure.ts";
-import { isLoopback } from "../http.ts";
+import { isLocal } from "../http.ts";
 import { DEFAULT_DATA_FOLDER, OPERATOR_TOKEN_FILE, readPrivateFile, writePrivateFile } from "../private-files.ts";
 import { type Environment, requireTenant } from "./environment.ts";
 
@@ -9,7 +10,7 @@ import { type Environment, requireTenant } from "./environment.ts";
  * Secrets are filed by gateway and tenant, not by the environment's name, so that neither a flag nor an edit to
  * the committed sallyport.json can send one gateway's key to another.
  */
-export function privatePath(environment: Environment, file: string): string {
+function privatePath(environment: Environment, file: string): string {
   const folder = `${encodeURIComponent(requireTenant(environment))}@${environment.gateway.host.replaceAll(":", "_")}`;
   return join(".sallyport", folder, file);
 }
@@ -29,7 +30,7 @@ export function apiKey(environment: Environment): string {
 
 /** From the environment, or from the data folder of a `serve` on this machine. */
 export function operatorToken({ gateway }: Environment, dataDir: string | undefined): string {
-  const folder = dataDir ?? (isLoopback(gateway) ? DEFAULT_DATA_FOLDER : undefined);
+  const folder = dataDir ?? (isLocal(gateway) ? DEFAULT_DATA_FOLDER : undefined);
   const token =
     process.env.SALLYPORT_OPERATOR_TOKEN?.trim() || (folder && readPrivateFile(join(folder, OPERATOR_TOKEN_FILE)));
   if (token) return token;
@@ -45,12 +46,9 @@ export function policyKey(environment: Environment): JWK {
 }
 
 export function parsePrivateKey(text: string, source: string): JWK {
-  try {
-    const key: JWK = JSON.parse(text);
-    if (typeof key.d === "string") return key;
-  } catch {
-    // The parser's message would quote the key.
-  }
+  // The parser's own message would quote the key.
+  const key = parseJson(text) as JWK | undefined;
+  if (typeof key?.d === "string") return key;
   throw new Failure("usage", `${source} must hold a private key as a JWK.`);
 }
 

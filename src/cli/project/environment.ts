@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { isIP } from "node:net";
 import { Failure } from "../failure.ts";
-import { isLoopback } from "../http.ts";
+import { isLocal } from "../http.ts";
 
 export const CONFIG_FILE = "sallyport.json";
-export const DEFAULT_GATEWAY = "http://localhost:8787";
+const DEFAULT_GATEWAY = "http://localhost:8787";
 export const DEFAULT_POLICY_FILE = "policy.jsonc";
 
 /** The options that every command takes. Each has an environment variable, which the parser has already read. */
@@ -58,6 +58,6 @@ export function requireTenant({ tenant }: Environment): string {
 
 function gatewayOrigin(text: string): URL {
   const url = URL.parse(text);
-  if (url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url))) return new URL(url.origin);
+  if (url?.protocol === "https:" || (url?.protocol === "http:" && isLocal(url))) return new URL(url.origin);
   throw new Failure("usage", `The gateway must be an https URL, or an http one on loopback, not "${text}".`);
 }

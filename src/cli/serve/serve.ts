@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { join } from "node:path";
 import { Failure } from "../failure.ts";
-import { type HttpAnswer, isLoopback, sendHttp } from "../http.ts";
+import { type HttpAnswer, isLocal, sendHttp } from "../http.ts";
 import { packageRoot } from "../package-root.ts";
 import { OPERATOR_TOKEN_FILE } from "../private-files.ts";
 import { remark, report } from "../terminal.ts";
@@ -93,7 +93,7 @@ function addressOf({ host }: ServeOptions): URL {
 function readSecrets(options: ServeOptions): Record<string, string> {
   const { SALLYPORT_OPERATOR_TOKEN, SALLYPORT_GATEWAY_SECRET, SALLYPORT_GATEWAY_SECRET_PREVIOUS } = process.env;
   const operatorToken = SALLYPORT_OPERATOR_TOKEN?.trim() || storedSecret(options.data, OPERATOR_TOKEN_FILE);
-  const isExposed = options.gatewayUrl !== undefined || !isLoopback(addressOf(options));
+  const isExposed = options.gatewayUrl !== undefined || !isLocal(addressOf(options));
   if (isExposed && operatorToken.length < MIN_EXPOSED_TOKEN_LENGTH) {
     const advice = `give it ${MIN_EXPOSED_TOKEN_LENGTH} or more random characters (openssl rand -base64 32).`;
     throw new Failure("usage", `Cannot start: the operator token is too weak for a gateway beyond loopback: ${advice}`);

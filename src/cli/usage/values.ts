@@ -1,5 +1,7 @@
 // Parsers for the values of options and arguments.
 import { InvalidArgumentError, Option } from "commander";
+import { parseJson } from "../../policy/text/parse-json.ts";
+import { isRecord } from "../../policy/text/syntax.ts";
 
 const UNIT_SECONDS: Record<string, number> = { "": 1, s: 1, m: 60, h: 3600, d: 86_400 };
 
@@ -27,11 +29,7 @@ export function time(text: string): string {
 
 /** Returns the text itself, since parsing would round large integers. */
 export function jsonObjectText(text: string): string {
-  try {
-    if (JSON.parse(text) && text.trimStart().startsWith("{")) return text;
-  } catch {
-    // The message below says more than the parser's.
-  }
+  if (isRecord(parseJson(text))) return text;
   throw new InvalidArgumentError(`Give a JSON object, such as '{"role":"support"}'.`);
 }
 

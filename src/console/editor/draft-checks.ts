@@ -1,4 +1,4 @@
-import type { Deployment } from "../../policy/deployment.ts";
+import { type Deployment, type DeploymentJson, deploymentFrom } from "../../policy/deployment.ts";
 import { diffPolicies, type PolicyChange } from "../../policy/diff.ts";
 import { formatPath } from "../../policy/faults.ts";
 import { parsePolicy } from "../../policy/parse.ts";
@@ -30,7 +30,7 @@ interface Judged {
 
 export interface Basis {
   tenant: string;
-  deployment: { gatewayUrl: string; sandboxUrl: string; allowPrivateUpstreams: boolean };
+  deployment: DeploymentJson;
   /** The newest published policy, which a draft is compared with and will follow. */
   published: SignedPolicy | undefined;
 }
@@ -47,11 +47,7 @@ export class DraftChecks {
     this.#basis = {
       tenant,
       version: (published?.version ?? 0) + 1,
-      deployment: {
-        ...deployment,
-        gatewayUrl: new URL(deployment.gatewayUrl),
-        sandboxUrl: new URL(deployment.sandboxUrl),
-      },
+      deployment: deploymentFrom(deployment),
       policy: policySchema.parse(published?.policy ?? { tenant, version: 1 }),
     };
   }

@@ -1,3 +1,4 @@
+import type { DeploymentJson } from "../../policy/deployment.ts";
 import { formatJson } from "../../policy/text/format-json.ts";
 import { messageOf } from "../format.ts";
 import type { Edit } from "../page.ts";
@@ -5,7 +6,7 @@ import type { Session } from "../session.ts";
 import { newestPolicy, type SignedPolicy } from "../signed-policy.ts";
 import { startChecker } from "./checker-client.ts";
 import { CodeView } from "./code-view.ts";
-import type { Basis, Verdict } from "./draft-checks.ts";
+import type { Verdict } from "./draft-checks.ts";
 
 const TYPING_PAUSE_MS = 120;
 
@@ -30,7 +31,7 @@ export class Draft {
   readonly #session: Session;
   readonly #checker = startChecker();
   readonly #onChange: () => void;
-  #deployment: Basis["deployment"] | undefined;
+  #deployment: DeploymentJson | undefined;
   #cleanText = "";
   #timer: number | undefined;
   #isChecking = false;
@@ -54,7 +55,7 @@ export class Draft {
     const isFirst = !this.#deployment;
     const [published, deployment] = await Promise.all([
       newestPolicy(this.#session),
-      this.#deployment ?? fetch("/v1/deployment").then((response) => response.json() as Promise<Basis["deployment"]>),
+      this.#deployment ?? fetch("/v1/deployment").then((response) => response.json() as Promise<DeploymentJson>),
     ]);
     if (!isFirst && published?.version === this.published?.version) return;
     const follows = !this.isEdited;
@@ -101,7 +102,7 @@ export class Draft {
 
   #compareWith(published: SignedPolicy | undefined): void {
     this.published = published;
-    const deployment = this.#deployment as Basis["deployment"];
+    const deployment = this.#deployment as DeploymentJson;
     // Not awaited, so the text shows while the worker is still loading. If it fails, so does the check that follows.
     this.#checker("setBasis", { tenant: this.#session.tenant, deployment, published }).catch(() => {});
     this.#checkSoon(0);

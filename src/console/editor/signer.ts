@@ -1,5 +1,6 @@
 import type { JWK } from "jose";
 import { keyId, signPolicy } from "../../policy/signing.ts";
+import { parseJson } from "../../policy/text/parse-json.ts";
 import type { Session } from "../session.ts";
 
 const MAX_KEY_BYTES = 8192;
@@ -12,7 +13,7 @@ export interface Signer {
 
 /** Reads a private JWK. No error quotes it, and it is compared with the tenant's public keys here, not by the gateway. */
 export async function signerFrom(source: Blob, session: Session): Promise<Signer> {
-  const key = source.size <= MAX_KEY_BYTES ? parseKey(await source.text()) : undefined;
+  const key = source.size <= MAX_KEY_BYTES ? (parseJson(await source.text()) as JWK | undefined) : undefined;
   if (typeof key?.x !== "string") throw new Error("That is not a key in JWK form.");
   if (typeof key.d !== "string") throw new Error("That is a public key. Signing takes the private one.");
 
@@ -21,12 +22,4 @@ export async function signerFrom(source: Blob, session: Session): Promise<Signer
   if (!listed) throw new Error(`That key is not one of the policy keys of ${session.tenant}.`);
   const kid = await keyId(listed);
   return { kid, sign: (payload) => signPolicy(payload, { ...listed, d: key.d }) };
-}
-
-function parseKey(text: string): JWK | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../host/backend.ts";
+import { isRecord } from "../../policy/text/syntax.ts";
 import { messageOf } from "../format.ts";
 
 /** A top-level property of a tool's input schema, as a form shows it. Its value is held as text; empty means left out. */
@@ -40,7 +41,7 @@ function textOf(field: Pick<Field, "type" | "choices">, value: unknown): string 
 export function argumentsOf(fields: Field[], texts: Map<string, string>): JsonObject {
   const given = fields.flatMap((field) => {
     const text = texts.get(field.name);
-    return text ? [[field.name, holdsPlainText(field) ? text : parseJson(text, field.name)]] : [];
+    return text ? [[field.name, holdsPlainText(field) ? text : parseExactly(text, field.name)]] : [];
   });
   return Object.fromEntries(given);
 }
@@ -51,14 +52,13 @@ export function textsOf(fields: Field[], args: JsonObject): Map<string, string> 
 }
 
 export function parseObject(text: string, what: string): JsonObject {
-  const value = parseJson(text, what);
-  if (typeof value !== "object" || value === null || Array.isArray(value))
-    throw new Error(`${what} must be a JSON object.`);
-  return value as JsonObject;
+  const value = parseExactly(text, what);
+  if (!isRecord(value)) throw new Error(`${what} must be a JSON object.`);
+  return value;
 }
 
 /** A browser would round a large integer, and so call the tool with a value that nobody typed. */
-function parseJson(text: string, what: string): unknown {
+function parseExactly(text: string, what: string): unknown {
   try {
     return JSON.parse(text, (_key, value) => {
       if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;

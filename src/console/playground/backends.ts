@@ -1,6 +1,7 @@
+import { approvalsBy } from "../../host/approvals-api.ts";
 import { tokenCredential } from "../../host/credential.ts";
 import { tenantApi } from "../../host/gateway-api.ts";
-import { type Approvals, type GatewayBackend, gatewayBackend } from "../../host/index.ts";
+import { type GatewayBackend, gatewayBackend } from "../../host/index.ts";
 import type { Session } from "../session.ts";
 import type { Identity } from "./identity.tsx";
 
@@ -21,13 +22,8 @@ export function backendsFor(session: Session, identity: Identity): Backends {
   const host = gatewayBackend({ ...gateway, token: tokenOf("host") });
   if (identity.actor === "host") return { host, caller: host };
 
-  const api = tenantApi(
-    `/v1/tenants/${encodeURIComponent(session.tenant)}/approvals/`,
-    tokenCredential(tokenOf("host")),
+  const approvals = approvalsBy(
+    tenantApi(`/v1/tenants/${encodeURIComponent(session.tenant)}`, tokenCredential(tokenOf("host"))),
   );
-  const approvals: Approvals = {
-    read: (id) => api(encodeURIComponent(id)),
-    decide: (id, approved) => api(encodeURIComponent(id), { body: { approved } }),
-  };
   return { host, caller: gatewayBackend({ ...gateway, token: tokenOf("model"), approvals }) };
 }

@@ -1,9 +1,9 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import type { JSX, TargetedKeyboardEvent } from "preact";
 import { useId, useMemo, useState } from "preact/hooks";
+import { appOf } from "../../host/tool-app.ts";
 import { formatCount, plural } from "../format.ts";
 import { Text } from "../parts/text.tsx";
-import { appOf } from "./tool-app.ts";
 
 const PAGE = 100;
 

@@ -2,6 +2,7 @@ import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { type JsonObject, RequestError } from "../../host/index.ts";
+import { appOf } from "../../host/tool-app.ts";
 import type { Explanation } from "../../policy/explain.ts";
 import type { PageProps } from "../page.ts";
 import { Text } from "../parts/text.tsx";
@@ -12,7 +13,6 @@ import type { Backends } from "./backends.ts";
 import type { Identity } from "./identity.tsx";
 import { Refusal } from "./refusal.tsx";
 import { Result } from "./result.tsx";
-import { appOf } from "./tool-app.ts";
 
 const MAX_DESCRIPTION = 5000;
 
@@ -103,7 +103,7 @@ export function ToolPanel({ session, theme, edit, backends, identity, upstream, 
           />
         )}
         {call?.result && <Result result={call.result} milliseconds={call.milliseconds} />}
-      </div>{" "}
+      </div>
     </div>
   );
 }

@@ -12,7 +12,7 @@ export const script = (name) => bundle(fileURLToPath(new URL(`./pages/${name}.ts
 const [hostScript, rawApp, sdkApp] = await Promise.all(["host", "raw-app", "sdk-app"].map(script));
 
 export const rawHtml = (head = "") => `<!doctype html>${head}<body><script type="module">${rawApp}</script>`;
-export const sdkHtml = `<!doctype html><body><script type="module">${sdkApp}</script>`;
+const sdkHtml = `<!doctype html><body><script type="module">${sdkApp}</script>`;
 
 /** The innermost frames, where apps run. */
 export const appFrames = (page) =>
@@ -36,7 +36,7 @@ export function hostFixture() {
     /** What the mock serves as ui://mock/<name>: { text or blob, _meta? }, or a function that returns it. */
     resources: {},
     listed: [],
-    /** `toolRules`, `app` and `more` are merged into a policy that allows the mock and its apps everything. */
+    /** The arguments are merged into a policy that allows the mock and its apps everything. */
     policy: ({ toolRules = {}, app = {}, upstreams = {}, apps = {} } = {}) => ({
       hostOrigins: [host.pages.origin],
       upstreams: { mock: host.mock.entry({ tools: { "*": {}, ...toolRules } }), ...upstreams },

@@ -1,7 +1,7 @@
 import { compilePolicy } from "../../../src/policy/compile.ts";
 import { parsePolicy } from "../../../src/policy/parse.ts";
 
-export const UPSTREAM_URL = "https://mcp.example.com/";
+const UPSTREAM_URL = "https://mcp.example.com/";
 
 export function parsed(fields) {
   const result = parsePolicy({ tenant: "acme", version: 1, ...fields });
