@@ -3,6 +3,7 @@ import { spawnSync } from "node:child_process";
 import { createProject } from "../test/support/cli.ts";
 import { startGateway } from "../test/support/gateway.ts";
 import { startMock, tool } from "../test/support/upstreams.ts";
+import { median } from "./harness.ts";
 
 const ROUNDS = Number(process.argv[2] ?? 7);
 const CASES = [
@@ -13,7 +14,6 @@ const CASES = [
 
 const samples = new Map<string, Map<string, number[]>>();
 const floor: number[] = [];
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 
 const gateway = await startGateway();
 try {

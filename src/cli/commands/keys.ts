@@ -3,7 +3,7 @@ import { operatorToken } from "../project/credentials.ts";
 import { type GlobalOptions, loadEnvironment } from "../project/environment.ts";
 import { remark, report, table } from "../terminal.ts";
 
-type KeyOptions = GlobalOptions & { operator?: boolean };
+type KeyOptions = GlobalOptions & { operator?: boolean; data?: string };
 
 interface Key {
   id: string;
@@ -14,7 +14,7 @@ interface Key {
 
 async function connect(options: KeyOptions): Promise<GatewayClient> {
   const environment = await loadEnvironment(options);
-  return tenantClient(environment, options.operator ? operatorToken(environment, undefined) : undefined);
+  return tenantClient(environment, options.operator ? operatorToken(environment, options.data) : undefined);
 }
 
 export async function list(options: KeyOptions): Promise<void> {

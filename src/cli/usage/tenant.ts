@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { lazy } from "./action.ts";
-import { commaList, duration, integer, jsonObject, time } from "./values.ts";
+import { commaList, dataOption, duration, integer, jsonObject, time } from "./values.ts";
 
 const keys = () => import("../commands/keys.ts");
 const secrets = () => import("../commands/secrets.ts");
@@ -62,6 +62,7 @@ export function addTenantCommands(program: Command): void {
     .command("list")
     .description("list them")
     .option(...asOperator)
+    .addOption(dataOption())
     .action(lazy(keys, "list"));
   key
     .command("create")
@@ -69,11 +70,13 @@ export function addTenantCommands(program: Command): void {
     .argument("<name>")
     .requiredOption("--scopes <names>", "any of tokens, policy, secrets, audit, approvals, keys", commaList)
     .option(...asOperator)
+    .addOption(dataOption())
     .action(lazy(keys, "create"));
   key
     .command("revoke")
     .description("revoke a key and the tokens it minted")
     .argument("<id>")
     .option(...asOperator)
+    .addOption(dataOption())
     .action(lazy(keys, "revoke"));
 }
