@@ -9,6 +9,7 @@ export class Deadline {
   #due = 0;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #rejectWait: ((error: RelayError) => void) | undefined;
+  #slow: { at: number; act: () => void } | undefined;
   /** Set by `end`. */
   ended: RelayError | undefined;
 
@@ -32,6 +33,14 @@ export class Deadline {
     });
   }
 
+  /** Runs `act` if the upstream is still being waited for after `ms`. It shares the one timer, as timers are dear. */
+  ifSlowerThan(ms: number, act: () => void): void {
+    this.#slow = { at: Date.now() + ms, act };
+    if (this.#timer === undefined) return;
+    clearTimeout(this.#timer);
+    this.#timer = this.#arm();
+  }
+
   /** Fails the current wait and every later one. */
   end(error: RelayError): void {
     this.ended ??= error;
@@ -45,14 +54,19 @@ export class Deadline {
   }
 
   #arm(): ReturnType<typeof setTimeout> {
-    return setTimeout(
-      () => {
-        this.#timer = Date.now() < this.#due ? this.#arm() : undefined;
-        if (this.#timer !== undefined) return;
-        const message = `The upstream was silent for ${this.#seconds} s, the policy's timeoutSeconds. A call may or may not have run.`;
-        this.#rejectWait?.(failure("upstream_timeout", message));
-      },
-      Math.min(this.#due - Date.now(), this.#seconds * 1000),
-    );
+    const next = Math.min(this.#due, this.#slow?.at ?? Number.POSITIVE_INFINITY);
+    return setTimeout(() => this.#tick(), Math.min(next - Date.now(), this.#seconds * 1000));
+  }
+
+  #tick(): void {
+    const slow = this.#slow;
+    if (slow && Date.now() >= slow.at) {
+      this.#slow = undefined;
+      slow.act();
+    }
+    this.#timer = Date.now() < this.#due ? this.#arm() : undefined;
+    if (this.#timer !== undefined) return;
+    const message = `The upstream was silent for ${this.#seconds} s, the policy's timeoutSeconds. A call may or may not have run.`;
+    this.#rejectWait?.(failure("upstream_timeout", message));
   }
 }

@@ -32,6 +32,8 @@ export function forwardRequest(
   const call: Call = { callerId: request.id, sentId: request.id, defaults: NO_DEFAULTS, review, mustReview };
   let sentOn: Link | undefined;
   exchange.onClose((outcome) => sentOn && cancelIfAbandoned(exchange, sentOn, call, outcome));
+  const responder = new Responder(exchange, call, request.method === "subscriptions/listen");
+  if (watchesClient) responder.watchClient();
   const replying = route.request((link) => {
     if (!link.direct && needsDirectLink(request.method)) {
       throw notCarried(request.method, exchange.era === "modern" ? 404 : 200);
@@ -41,7 +43,7 @@ export function forwardRequest(
     sentOn = request.method === "initialize" ? undefined : link;
     return Reply.to(exchange, link, call.sentId, { body, headers: headersFor(link, request, headers) });
   });
-  return new Responder(exchange, call, request.method === "subscriptions/listen").respond(replying, watchesClient);
+  return responder.respond(replying);
 }
 
 export function headersFor(

@@ -22,6 +22,8 @@ export const OPEN_ARRAY = 91;
 export const OPEN_OBJECT = 123;
 const SPACE = 32;
 const COMMA = 44;
+const ZERO = 48;
+const NINE = 57;
 const COLON = 58;
 const BACKSLASH = 92;
 const CLOSE_ARRAY = 93;
@@ -58,7 +60,16 @@ export class JsonScanner {
     if (code === QUOTE) return this.#string(start);
     if (code === OPEN_OBJECT || code === OPEN_ARRAY)
       return this.#container(start, code === OPEN_OBJECT, depth + 1, visit);
-    return this.#match(SCALAR, start);
+    return this.#scalar(start, code);
+  }
+
+  /** Most are plain integers, which a loop reads sooner than a regular expression starts. */
+  #scalar(start: number, first: number): number {
+    let at = start;
+    let code = first;
+    if (code > ZERO) while (code >= ZERO && code <= NINE) code = this.text.charCodeAt(++at);
+    const isWhole = at > start && (code === COMMA || code === CLOSE_OBJECT || code === CLOSE_ARRAY);
+    return isWhole ? at : this.#match(SCALAR, start);
   }
 
   fault(at: number): JsonFault {
@@ -68,20 +79,21 @@ export class JsonScanner {
   #container(opening: number, isObject: boolean, depth: number, visit: Visit | undefined): number {
     if (depth > this.#maxDepth) throw new JsonFault(`it nests deeper than the limit of ${this.#maxDepth} levels`);
     const close = isObject ? CLOSE_OBJECT : CLOSE_ARRAY;
-    let keys: string[] | Set<string> | undefined = isObject && this.findsDuplicates ? [] : undefined;
+    const checksKeys = isObject && this.findsDuplicates;
+    let keys: string[] | Set<string> | undefined;
     this.containers++;
     let at = this.space(opening + 1);
     for (let count = 0; this.text.charCodeAt(at) !== close; count++) {
       if (count > 0) at = this.#after(COMMA, at);
-      if (count === MAX_ENTRIES && (keys || visit)) {
+      if (count === MAX_ENTRIES && (checksKeys || visit)) {
         throw new JsonFault("an object or list in it is past the limit of 100,000 entries");
       }
       let key = "";
       if (isObject) {
         if (this.text.charCodeAt(at) !== QUOTE) throw this.fault(at);
         const keyEnd = this.#string(at);
-        if (keys || visit) key = this.#stringAt(at, keyEnd);
-        if (keys) keys = this.#withKey(keys, key);
+        if (checksKeys || visit) key = this.#stringAt(at, keyEnd);
+        if (checksKeys) keys = keys ? this.#withKey(keys, key) : [key];
         at = this.#after(COLON, this.space(keyEnd));
       }
       const end = (visit && this.#longValues?.get(at)) || this.value(at, depth);

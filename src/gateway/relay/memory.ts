@@ -31,8 +31,8 @@ class Pool {
     const now = Date.now();
     let [total, own] = [bytes, bytes];
     for (const place of this.places) {
-      if (place.renewedAt < now - 3 * RENEW_MS) this.places.delete(place);
-      else total += place.bytes;
+      if (place.renewedAt < now - 3 * RENEW_MS && this.places.delete(place)) continue;
+      total += place.bytes;
       if (place.tenant === tenant) own += place.bytes;
     }
     if (total > this.#budget || own > this.#budget / 2) return undefined;

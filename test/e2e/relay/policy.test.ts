@@ -1,3 +1,4 @@
+import { connect } from "node:net";
 import { describe, expect, test } from "vitest";
 import { htmlPin } from "../../../src/policy/pins.ts";
 import { fetchHost } from "../../support/gateway.ts";
@@ -364,6 +365,22 @@ describe("the HTTP boundary", () => {
     expect((await caller.call("ruled", { a: Array(500_000).fill({}) })).error.message).toContain("500,000 objects");
     mock.tools = Array.from({ length: 40_000 }, (_, index) => tool(`t${index}`));
     expect((await caller.request("tools/list")).reason).toBe("answer_too_large");
+  });
+
+  test("a small Content-Length does not carry a chunked body past the limit", async () => {
+    const { url, client, mock } = await relayed();
+    const caller = await client("legacy");
+    const body = caller.body("tools/call", { name: "echo", arguments: { a: "x".repeat(9 * 2 ** 20) } });
+    const headers = { ...caller.headers(), host: "localhost", "content-length": 10, "transfer-encoding": "chunked" };
+    const head = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
+    const socket = connect(relay.gateway.port, "127.0.0.1");
+    socket.write(
+      `POST ${new URL(url).pathname} HTTP/1.1\r\n${head.join("")}\r\n${body.length.toString(16)}\r\n${body}\r\n0\r\n\r\n`,
+    );
+    const answer = await new Promise((resolve) => socket.once("data", resolve).on("error", resolve));
+    socket.destroy();
+    expect(String(answer)).toMatch(/^HTTP\/1.1 4|EPIPE|ECONNRESET/);
+    expect(mock.calls()).toEqual([]);
   });
 
   test("limits are named, and a body is refused before it ends", async () => {

@@ -27,7 +27,6 @@ export class Responder {
   readonly #isListening: boolean;
   readonly #response = Promise.withResolvers<Response>();
   #stream: ClientStream | undefined;
-  #patience: ReturnType<typeof setTimeout> | undefined;
 
   constructor(exchange: Exchange, call: Call | undefined, isListening: boolean) {
     this.#exchange = exchange;
@@ -35,9 +34,14 @@ export class Responder {
     this.#isListening = isListening;
   }
 
-  /** With `watchesClient`, an answer that is slow to start becomes an event stream, whose heartbeat finds a hang-up. */
-  respond(replying: Reply | Promise<Reply>, watchesClient = false): Promise<Response> {
-    if (watchesClient) this.#patience = setTimeout(() => this.#open(true).keepAlive(), HEARTBEAT_MS);
+  /** Makes an answer that is slow to start an event stream, whose heartbeat finds a client that has hung up. */
+  watchClient(): void {
+    this.#exchange.deadline.ifSlowerThan(HEARTBEAT_MS, () => {
+      if (!this.#stream && !this.#exchange.isClosed) this.#open(true).keepAlive();
+    });
+  }
+
+  respond(replying: Reply | Promise<Reply>): Promise<Response> {
     this.#relay(replying).catch((thrown) => this.#fail(thrown));
     return this.#response.promise;
   }
@@ -80,7 +84,6 @@ export class Responder {
 
   #fail(thrown: unknown): void {
     if (!this.#stream) {
-      this.#stopWaiting();
       this.#response.reject(thrown);
       return;
     }
@@ -105,14 +108,9 @@ export class Responder {
   }
 
   #start(body: BodyInit, isEvents: boolean, status = 200): void {
-    this.#stopWaiting();
     this.#response.resolve(
       respondWith(this.#exchange.responseHeaders, body, status, isEvents ? EVENT_STREAM : undefined),
     );
-  }
-
-  #stopWaiting(): void {
-    if (this.#patience !== undefined) clearTimeout(this.#patience);
   }
 
   async #next(reply: Reply): Promise<Output> {

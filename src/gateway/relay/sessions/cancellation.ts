@@ -37,6 +37,5 @@ export function watchForCancellation(
     }
   };
   // Should the object fail, the call still ends by its deadline.
-  const timer = setTimeout(() => watch().catch(() => {}), WATCH_AFTER_MS);
-  exchange.onClose(() => clearTimeout(timer));
+  exchange.deadline.ifSlowerThan(WATCH_AFTER_MS, () => void watch().catch(() => {}));
 }
