@@ -51,6 +51,7 @@ const listings = new LRUCache<string, Listing>({
 });
 /** Until when another request is fetching a listing. Promises cannot be shared between requests. */
 const fetching = new LRUCache<string, number>({ max: 1000 });
+let sweptAt = 0;
 
 /** Names everything by which an upstream could tell callers apart. */
 function listingKey({ scope, caller, client }: Exchange, link: Link): string {
@@ -66,6 +67,18 @@ export function forgetCatalog(exchange: Exchange, link: Link): void {
 export function rememberCatalog(exchange: Exchange, link: Link, listed: Page[], listedAt: number): void {
   const digests = listed.map((page) => page.digest);
   listings.set(listingKey(exchange, link), { digests, policyVersion: exchange.policy.version, listedAt });
+  if (listedAt - sweptAt > MAX_AGE_MS) sweep(listedAt);
+}
+
+/** Each ended session and old policy leaves entries behind, which would otherwise stay until the caches are full. */
+function sweep(now: number): void {
+  sweptAt = now;
+  const inUse = new Set<string>();
+  for (const [key, { digests, listedAt }] of [...listings.entries()]) {
+    if (now - listedAt > MAX_AGE_MS) listings.delete(key);
+    else for (const digest of digests) inUse.add(digest);
+  }
+  for (const digest of [...pages.keys()]) if (!inUse.has(digest)) pages.delete(digest);
 }
 
 /** Undefined if the upstream does not list the tool. Throws if it cannot be asked. */

@@ -54,6 +54,18 @@ export class ChunkReader {
   }
 }
 
+/** Writes text as UTF-8 through one buffer, so that it is never held twice. */
+export async function copyText(text: string, write: (piece: Uint8Array) => Promise<void>): Promise<void> {
+  const buffer = new Uint8Array(Math.min(LARGEST_READ, 3 * text.length));
+  const encoder = new TextEncoder();
+  for (let at = 0; at < text.length; ) {
+    // One more character than can fit, so that the cut never parts a surrogate pair.
+    const { read, written } = encoder.encodeInto(text.slice(at, at + buffer.length + 1), buffer);
+    await write(buffer.subarray(0, written));
+    at += read;
+  }
+}
+
 /** The body's length, where the headers state it. The runtime decompresses a body, but leaves its headers. */
 export function statedLength(headers: Headers): number | undefined {
   const length = headers.get("content-length");

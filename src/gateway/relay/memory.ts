@@ -5,7 +5,9 @@ import { MAX_HELD_BYTES, MAX_REQUEST_BYTES, SMALL_MESSAGE_BYTES } from "./limits
 import { CODE } from "./protocol.ts";
 
 const MEDIUM_BYTES = 1024 * 1024;
-const WAIT_MS = 30_000;
+/** A message gives up when no place in its pool has come free for this long, or after the longest wait in all. */
+const STUCK_MS = 30_000;
+const LONGEST_WAIT_MS = 120_000;
 /** A request that the runtime cancels runs no more code, so a place lapses unless its holder keeps renewing it. */
 const RENEW_MS = 5000;
 
@@ -20,6 +22,7 @@ class Pool {
   readonly largest: number;
   readonly places = new Set<Place>();
   readonly #budget: number;
+  freedAt = 0;
 
   constructor(largest: number, budget: number) {
     this.largest = largest;
@@ -81,7 +84,8 @@ export class Room {
   }
 
   async #enter(pool: Pool, bytes: number): Promise<void> {
-    for (const giveUp = Date.now() + WAIT_MS; Date.now() < giveUp; await pause()) {
+    const since = Date.now();
+    for (; Date.now() < Math.min(Math.max(since, pool.freedAt) + STUCK_MS, since + LONGEST_WAIT_MS); await pause()) {
       const place = pool.take(this.#tenant, bytes);
       if (!place) continue;
       this.leave();
@@ -94,7 +98,7 @@ export class Room {
 
   leave(): void {
     if (this.#renewal !== undefined) clearInterval(this.#renewal);
-    this.#place?.pool.places.delete(this.#place);
+    if (this.#place?.pool.places.delete(this.#place)) this.#place.pool.freedAt = Date.now();
     this.#place = undefined;
   }
 }

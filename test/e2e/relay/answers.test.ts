@@ -268,6 +268,13 @@ describe("framing", () => {
     }
   });
 
+  test("a long list keeps every character, in either framing", async () => {
+    const tools = [0, 1, 2].map((pad) => tool(`t${pad}`, { description: `${"x".repeat(pad)}${"é😀".repeat(90_000)}` }));
+    const { mock, client } = await relayed({ tools });
+    const caller = await client("legacy");
+    for (mock.framing of ["json", "sse"]) expect((await caller.request("tools/list")).result).toEqual({ tools });
+  });
+
   test("a large JSON answer with line breaks survives, when it is so late that it must become an event", async () => {
     const started = Promise.withResolvers();
     const result = { resultType: "complete", content: [], rows: Array(20_000).fill("row") };

@@ -1,4 +1,5 @@
 import { forgetCatalog } from "../catalog.ts";
+import { copyText } from "../chunks.ts";
 import { asRelayError } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
 import { SECONDS_FOR_A_PERSON, SMALL_MESSAGE_BYTES } from "../limits.ts";
@@ -58,7 +59,16 @@ export class Responder {
 
     let output: Output = call ? await this.#next(reply) : { frame: KEEP_ALIVE };
     for (; "frame" in output; output = await this.#next(reply)) await this.#open(true).write(output.frame);
-    if ("text" in output) {
+    if ("text" in output && output.text.length > SMALL_MESSAGE_BYTES) {
+      // It keeps its room until the client has it. A Response made of it would lie in memory uncounted.
+      const { text, outcome } = output;
+      exchange.deadline.renew();
+      await this.#open(isEvents).writeLarge(true, (write) =>
+        copyText(text, (piece) => exchange.deadline.wait(write(piece))),
+      );
+      reply.finish();
+      exchange.close(outcome);
+    } else if ("text" in output) {
       reply.finish();
       exchange.close(output.outcome);
       // Only a client of the upstream's own era knows what its 400 or 404 means.

@@ -10,22 +10,24 @@ const UPLOAD_SECONDS = 120;
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
 
 /** Reads a client's message, and stops at the limit. */
-export function readBody(request: Request, room: Room): Promise<ArrayBuffer | Uint8Array> {
+export function readBody(request: Request, room: Room): Promise<ArrayBuffer | string> {
   const length = request.headers.get("content-length");
   const stated = length === null ? undefined : Number(length);
   const isSmall = stated !== undefined && stated <= SMALL_MESSAGE_BYTES;
   return isSmall || !request.body ? request.arrayBuffer() : readLarge(request.body, stated, room);
 }
 
-export function textOf(bytes: ArrayBuffer | Uint8Array): string {
+export function textOf(body: ArrayBuffer | Uint8Array | string): string {
+  if (typeof body === "string") return body;
   try {
-    return utf8.decode(bytes);
+    return utf8.decode(body);
   } catch {
     throw invalidRequest("The body is not valid UTF-8.", CODE.parse);
   }
 }
 
-async function readLarge(body: ReadableStream, stated: number | undefined, room: Room): Promise<Uint8Array> {
+/** Gives text, so that the bytes are not kept beside it while the call runs. */
+async function readLarge(body: ReadableStream, stated: number | undefined, room: Room): Promise<string> {
   const reader = new ChunkReader(body);
   // An upload that stalls would keep its room from others.
   const deadline = new Deadline(UPLOAD_SECONDS);
@@ -35,6 +37,6 @@ async function readLarge(body: ReadableStream, stated: number | undefined, room:
       throw new RelayError(408, CODE.invalidRequest, "request_timeout", message);
     });
   const bytes = await room.gather(new GrowingBytes(), read, stated).finally(() => deadline.pause());
-  if (bytes) return bytes;
+  if (bytes) return textOf(bytes);
   throw new RelayError(413, CODE.invalidRequest, "request_too_large", "The body is larger than the limit of 8 MiB.");
 }

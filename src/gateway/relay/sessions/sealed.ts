@@ -12,11 +12,15 @@ export type ClientSession =
   | { kind: "bridged"; nonce: string; client: ClientProfile };
 
 const PURPOSE = "mcp-session";
+/** Nothing says when a session has ended. Those still in use are simply opened again. */
+const EMPTY_EVERY_MS = 120_000;
 
 const opened = new LRUCache<string, { scope: string; session: ClientSession }>({
   maxSize: CACHE_BYTES.clientSessions,
   sizeCalculation: ({ scope }, sealed) => 100 + scope.length + 2 * sealed.length,
 });
+
+let emptiedAt = 0;
 
 export function sealSession(exchange: Exchange, session: ClientSession): Promise<string> {
   return exchange.gateway.config.keyring.seal(PURPOSE, exchange.scope, JSON.stringify(session));
@@ -30,6 +34,10 @@ export function openSession(exchange: Exchange, sealed: string): Eventually<Clie
   return exchange.gateway.config.keyring.open(PURPOSE, scope, sealed).then((text) => {
     if (text === undefined) return undefined;
     const session: ClientSession = JSON.parse(text);
+    if (Date.now() - emptiedAt > EMPTY_EVERY_MS) {
+      opened.clear();
+      emptiedAt = Date.now();
+    }
     opened.set(sealed, { scope, session });
     return session;
   });
