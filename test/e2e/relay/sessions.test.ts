@@ -98,6 +98,15 @@ describe.for(["legacy", "sse"])("with a stateful %s upstream", (kind) => {
   });
 });
 
+test("a stored session that was lost is replaced, even by a call that must first find the upstream's era", async () => {
+  const { mock, unconnected, publish } = await relayed({ on: counting });
+  const caller = await unconnected("legacy");
+  expect(await count(caller)).toBe("1");
+  mock.sessions.clear();
+  await publish();
+  expect(await count(caller)).toBe("1");
+});
+
 test("a 400 is repeated only if the session proves to be lost", async () => {
   const { mock, client } = await relayed({ lostSessionStatus: 400, on: counting });
   const caller = await client("modern");

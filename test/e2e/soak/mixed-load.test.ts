@@ -76,7 +76,7 @@ async function call({ user, flip, client }, mark, name, act, id) {
     JSON.parse(text),
   );
   const responses = messages.filter(({ method }) => !method);
-  const outcome = responses[0]?.error?.data?.reason ?? "ok";
+  const outcome = responses[0]?.error ? (responses[0].error.data?.reason ?? "upstream's own error") : "ok";
   const isDenied =
     name === "shut" || (name === "flip" && !before.allowed && before.epoch % 2 === 0 && before.epoch === flip.epoch);
 

@@ -4,6 +4,9 @@ import { relink } from "./links.ts";
 import type { Reply } from "./reply.ts";
 import type { Link } from "./send.ts";
 
+/** One to find that the upstream keeps sessions, and one more if the stored session has been lost meanwhile. */
+const MAX_RELINKS = 2;
+
 /** The link that an exchange's requests take, which changes if the upstream does. */
 export class Route {
   link: Link;
@@ -18,7 +21,7 @@ export class Route {
    * Makes a request. It is made again only if the upstream turned it away, and has since shown that it speaks
    * another era or has lost the session: then it cannot have run.
    */
-  async request(attempt: (link: Link) => Promise<Reply>): Promise<Reply> {
+  async request(attempt: (link: Link) => Promise<Reply>, relinks = MAX_RELINKS): Promise<Reply> {
     let reply: Reply;
     try {
       reply = await attempt(this.link);
@@ -30,7 +33,7 @@ export class Route {
     }
     if (!reply.wasTurnedAway) return reply;
     if (!this.link.chosen) return this.#onClientSession(reply);
-    return (await this.#relink()) ? attempt(this.link) : reply;
+    return relinks > 0 && (await this.#relink()) ? this.request(attempt, relinks - 1) : reply;
   }
 
   async #relink(): Promise<boolean> {
