@@ -1,4 +1,4 @@
-import { decodeJwt, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from "jose";
+import { decodeJwt, errors, type JWTPayload, type JWTVerifyGetKey, type JWTVerifyOptions, jwtVerify } from "jose";
 import type { IssuerPolicy } from "../../policy/credentials-schema.ts";
 import type { Gateway } from "../context.ts";
 import { relayUrl } from "../relay-url.ts";
@@ -9,6 +9,8 @@ import { isSubject, MAX_ISSUER_TOKEN_SECONDS, userOf } from "./tokens.ts";
 
 /** For `nbf` and `iat` from a clock that runs ahead. Expiry has no tolerance: `authenticate` checks it again. */
 const CLOCK_TOLERANCE_SECONDS = 30;
+/** Anyone can send a token without a `kid`, and each key that it is tried against costs a signature check. */
+const MAX_CANDIDATE_KEYS = 10;
 
 /**
  * The caller behind a JWT from one of the policy's issuers. Without `upstream`, a token for any of the tenant's relay
@@ -67,7 +69,7 @@ async function verifiedClaims(
     const keys = await issuerKeys(gateway, tenant, jwksUrl, outdated);
     if (!keys || keys === outdated) break;
     try {
-      return (await jwtVerify(token, keys, options)).payload;
+      return await verifyWithAny(token, keys, options);
     } catch (error) {
       // An issuer that names no `kid`, or reuses one, shows a rotation as a bad signature.
       if (!(error instanceof errors.JWKSNoMatchingKey || error instanceof errors.JWSSignatureVerificationFailed)) break;
@@ -75,6 +77,25 @@ async function verifiedClaims(
     }
   }
   return undefined;
+}
+
+async function verifyWithAny(token: string, keys: JWTVerifyGetKey, options: JWTVerifyOptions): Promise<JWTPayload> {
+  try {
+    return (await jwtVerify(token, keys, options)).payload;
+  } catch (error) {
+    if (!(error instanceof errors.JWKSMultipleMatchingKeys)) throw error;
+    let tried = 0;
+    for await (const key of error) {
+      try {
+        return (await jwtVerify(token, key, options)).payload;
+      } catch (failure) {
+        // Claims are checked last, so this was the right key.
+        if (failure instanceof errors.JWTExpired || failure instanceof errors.JWTClaimValidationFailed) throw failure;
+      }
+      if (++tried === MAX_CANDIDATE_KEYS) break;
+    }
+    throw new errors.JWSSignatureVerificationFailed();
+  }
 }
 
 /** RFC 9068 calls the claim `scope`; Entra ID and Okta call it `scp`, and Okta makes it a list. */

@@ -164,6 +164,15 @@ describe.concurrent("an issuer's token", () => {
     expect(await status(sign({ sub: "late" }))).toBe(401);
   });
 
+  test("without a kid is tried against the first ten keys that fit", async () => {
+    const { jwks, sign, status } = await setUp();
+    const keys = await Promise.all(Array.from({ length: 11 }, (_, n) => newKey(`key-${n}`)));
+    jwks.keys = keys.map(({ jwk }) => jwk);
+    const by = (key, claims = {}) => status(sign(claims, { ...key, header: { alg: "ES256" } }));
+    expect([await by(keys[0]), await by(keys[9]), await by(keys[10])]).toEqual([200, 200, 401]);
+    expect([await by(keys[1], { exp: now() - 60 }), await by(await newKey("unlisted"))]).toEqual([401, 401]);
+  });
+
   test("is refused while the keys have never been fetched", async ({ expect }) => {
     const { jwks, sign, status } = await setUp();
     jwks.status = 503;
