@@ -2,6 +2,7 @@ import { RpcTarget } from "cloudflare:workers";
 import type { Deployment } from "../../policy/deployment.ts";
 import { readConfig } from "../config.ts";
 import type { UserStorage } from "../tenants/user-storage.ts";
+import { BackOff } from "./back-off.ts";
 import type { Grant, Renewal, ServiceClient } from "./oauth/token-endpoint.ts";
 import { type Slot, Vault } from "./vault.ts";
 
@@ -30,6 +31,7 @@ export type TokenAnswer =
 export class Grants extends RpcTarget {
   readonly #storage: UserStorage;
   readonly #vault: Vault;
+  readonly #backOff = new BackOff();
   readonly #queues = new Map<string, Promise<unknown>>();
   readonly #answers = new Map<string, Promise<TokenAnswer>>();
 
@@ -92,7 +94,8 @@ export class Grants extends RpcTarget {
     if (isRejected && now - (grant.replacedRejectedAt ?? 0) < REJECTION_INTERVAL_MS) return { status: "rejected" };
     if (!grant && !query.service) return { status: "none" };
 
-    const renewal = await this.#renew(query, grant);
+    const terms = JSON.stringify([query.slot.boundTo, query.secret, grant?.refreshToken]);
+    const renewal = await this.#backOff.attempt(query.slot.name, terms, () => this.#renew(query, grant));
     if (renewal.status === "renewed") {
       await this.#vault.write(query.slot, { ...renewal.grant, replacedRejectedAt: isRejected ? now : undefined });
       return tokenOf(renewal.grant);

@@ -133,6 +133,24 @@ describe.concurrent("client_credentials", () => {
     await expect.poll(trail, { timeout: 30_000 }).toContain("invalid_client");
   });
 
+  test("backs off from a failing token endpoint, until it recovers or the secret changes", async ({ expect }) => {
+    const { server, call, store, issued } = await setUp();
+    const failTimes = async (count) => {
+      for (let n = 0; n < count; n++) expect((await call()).reason).toBe("token_unavailable");
+    };
+    await store("wrong");
+    await failTimes(30);
+    expect(issued().length).toBeLessThan(10);
+    await store("right");
+    expect((await call()).error).toBeUndefined();
+
+    server.accessTokens.clear();
+    server.intercept = (_request, response) => response.writeHead(503).end();
+    await failTimes(5);
+    server.intercept = undefined;
+    await expect.poll(async () => (await call()).error, { timeout: 30_000, interval: 250 }).toBeUndefined();
+  });
+
   test("sends the secret to the policy's token URL and nowhere else", async () => {
     const { server, call } = await setUp();
     server.intercept = ({ path }, response) =>
