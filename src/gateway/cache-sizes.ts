@@ -1,8 +1,10 @@
+import { CEL_CACHE_BYTES } from "../policy/cel/cache-bytes.ts";
+
 const MiB = 2 ** 20;
 
 /**
  * What each of an isolate's caches may hold, in estimated bytes. They stand together because they share the isolate's
- * 128 MB with the messages under way. Their sum is 60 MiB, and has room for 1,000 tenants and 10,000 active users.
+ * 128 MB with the messages under way. Their sum is 61 MiB, and has room for 1,000 tenants and 10,000 active users.
  */
 export const CACHE_BYTES = {
   tenants: 10 * MiB,
@@ -15,6 +17,8 @@ export const CACHE_BYTES = {
   identityTokens: 4 * MiB,
   issuerKeys: 1 * MiB,
   oauthMetadata: 1 * MiB,
+  requestCaps: 160 * 1024,
+  ...CEL_CACHE_BYTES,
   sandboxEntries: 2 * MiB,
   loaderPages: 2 * MiB,
 } as const;

@@ -23,29 +23,35 @@ export interface TokenHolder {
 }
 
 interface Entry {
+  token?: CachedToken;
+  /** When this isolate last changed the grant. An answer to an earlier question must not be cached. */
+  changedAt: number;
+}
+
+interface CachedToken {
   credential: Credential;
-  /** Of the tenant. Any change, of a policy or a secret, voids the entry. */
+  /** Of the tenant. Any change, of a policy or a secret, voids the token. */
   revision: number;
   refreshAt: number;
   validUntil: number;
 }
 
 /** Ages like the tenant's state, so a disconnect holds everywhere within the same time. Refusals are not kept. */
-const entries = new LRUCache<string, Entry>({ max: 20_000, maxSize: CACHE_BYTES.accessTokens });
-/** When this isolate last changed a grant. An answer to an earlier question must not be cached. */
-const changedAt = new LRUCache<string, number>({ max: 1_000 });
+const entries = new LRUCache<string, Entry>({
+  maxSize: CACHE_BYTES.accessTokens,
+  sizeCalculation: ({ token }, key) => 250 + key.length + (token?.credential.headers.authorization?.length ?? 0),
+});
 
 /** From this isolate's cache when it can be, which calls no object. */
 export function accessToken(gateway: Gateway, holder: TokenHolder): Credential | Promise<Credential | Denial> {
-  const entry = entries.get(keyOf(holder));
+  const token = entries.get(keyOf(holder))?.token;
   const now = Date.now();
-  if (!entry || entry.revision !== holder.tenant.revision || now >= entry.validUntil)
-    return fetchAccessToken(gateway, holder);
-  if (now >= entry.refreshAt) {
-    entry.refreshAt = entry.validUntil;
+  if (token?.revision !== holder.tenant.revision || now >= token.validUntil) return fetchAccessToken(gateway, holder);
+  if (now >= token.refreshAt) {
+    token.refreshAt = token.validUntil;
     gateway.ctx.waitUntil(fetchAccessToken(gateway, holder));
   }
-  return entry.credential;
+  return token.credential;
 }
 
 /** Asks the owner's object. `rejected` is a token that the upstream turned down, and is replaced if it can be. */
@@ -60,23 +66,23 @@ export async function fetchAccessToken(
   const answer = await ask(gateway, holder, { ...query, rejected });
 
   const key = keyOf(holder);
+  const { token: cached, changedAt = 0 } = entries.peek(key) ?? {};
   if (answer.status !== "ok") {
-    entries.delete(key);
+    if (cached) entries.set(key, { changedAt });
     return refusal(gateway, holder, answer);
   }
   const credential = bearer(answer.accessToken);
-  if (askedAt > (changedAt.peek(key) ?? 0)) {
+  if (askedAt > changedAt) {
     const validUntil = Math.min(askedAt + MAX_AGE_MS, answer.usableUntil);
-    const entry = { credential, revision: holder.tenant.revision, refreshAt: askedAt + REFRESH_AFTER_MS, validUntil };
-    entries.set(key, entry, { size: 200 + key.length + answer.accessToken.length });
+    const token = { credential, revision: holder.tenant.revision, refreshAt: askedAt + REFRESH_AFTER_MS, validUntil };
+    entries.set(key, { token, changedAt });
   }
   return credential;
 }
 
 /** Makes a connect or disconnect hold in this isolate at once. */
 export function forgetAccessToken(holder: TokenHolder): void {
-  entries.delete(keyOf(holder));
-  changedAt.set(keyOf(holder), Date.now());
+  entries.set(keyOf(holder), { changedAt: Date.now() });
 }
 
 function keyOf({ tenant, owner, upstream }: TokenHolder): string {

@@ -7,7 +7,6 @@ import {
   type JWTPayload,
   SignJWT,
 } from "jose";
-import { LRUCache } from "lru-cache";
 import type { Gateway } from "../context.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { grantsOf, incarnation, TENANT_ITSELF } from "./slots.ts";
@@ -20,8 +19,8 @@ interface IdentityKey {
   publicJwk: JWK;
 }
 
-/** By the tenant's revision too, because discarding an unreadable data key brings a new identity key. */
-const keys = new LRUCache<string, IdentityKey>({ max: 2_000 });
+/** Kept as long as the tenant's state, which is replaced when a lost data key is, and this key with it. */
+const keys = new WeakMap<Tenant, IdentityKey>();
 
 export function identityIssuer(gateway: Gateway, tenant: Tenant): string {
   return `${gateway.config.gatewayUrl.origin}/identity/${tenant.id}/${incarnation(tenant)}`;
@@ -48,8 +47,7 @@ export async function signAsTenant(
 }
 
 async function identityKey(gateway: Gateway, tenant: Tenant): Promise<IdentityKey> {
-  const name = `${tenant.objectId} ${tenant.revision}`;
-  const known = keys.get(name);
+  const known = keys.get(tenant);
   if (known) return known;
   const stored =
     (await grantsOf(gateway, tenant, TENANT_ITSELF).read(SLOT)) ??
@@ -60,7 +58,7 @@ async function identityKey(gateway: Gateway, tenant: Tenant): Promise<IdentityKe
     privateKey: await importJWK(jwk, ALGORITHM),
     publicJwk: { kty, crv, x, y, kid: await calculateJwkThumbprint(jwk), alg: ALGORITHM, use: "sig" },
   };
-  keys.set(name, key);
+  keys.set(tenant, key);
   return key;
 }
 

@@ -1,10 +1,15 @@
 import { LRUCache } from "lru-cache";
 import type { Denial } from "../../policy/decide.ts";
+import { CACHE_BYTES } from "../cache-sizes.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 
 const MINUTE_MS = 60_000;
 
-const buckets = new LRUCache<string, { used: number; at: number }>({ max: 10_000 });
+/** Only a tenant that has been quieter than a thousand others loses its count. */
+const buckets = new LRUCache<string, { used: number; at: number }>({
+  maxSize: CACHE_BYTES.requestCaps,
+  sizeCalculation: () => 160,
+});
 
 /**
  * Counts a request against the operator's cap: a bucket of one minute's requests that drains evenly.

@@ -2,6 +2,7 @@ import { Environment, EvaluationError, type ParseResult } from "@marcbachmann/ce
 import { LRUCache } from "lru-cache";
 import { suggestion } from "../faults.ts";
 import type { ToolAnnotations } from "../tool-facts.ts";
+import { CEL_CACHE_BYTES } from "./cache-bytes.ts";
 import { Meter, registerMeter } from "./meter.ts";
 import { meteredSource } from "./metered-source.ts";
 import { patternChecker } from "./regex.ts";
@@ -21,7 +22,11 @@ export interface ConditionError {
 }
 
 const VARIABLES = ["args", "user", "actor", "app", "tool"];
+const TREE_BYTES_PER_CHARACTER = 50;
 const MAX_WEAR = 20_000;
+
+/** Between calls, so that the engine keeps none of a call's patterns. */
+const NO_CALL = new Meter();
 
 function createEnvironment(limits: { maxDepth: number; maxAstNodes: number }): Environment {
   const annotations = { readOnlyHint: "bool", destructiveHint: "bool", idempotentHint: "bool", openWorldHint: "bool" };
@@ -41,13 +46,12 @@ const plainEnvironment = () => createEnvironment({ maxDepth: 32, maxAstNodes: 50
  */
 class Engine {
   wear = 0;
-  meter = new Meter();
+  meter = NO_CALL;
   readonly #plain = plainEnvironment();
   readonly #metered = registerMeter(createEnvironment({ maxDepth: 2_500, maxAstNodes: 10_000 }), () => this.meter);
   readonly programs = new LRUCache<string, ParseResult>({
-    // About 100 bytes of syntax tree for each character.
-    maxSize: 200_000,
-    sizeCalculation: (program) => program.ast.input.length,
+    maxSize: CEL_CACHE_BYTES.conditions,
+    sizeCalculation: (program) => TREE_BYTES_PER_CHARACTER * program.ast.input.length,
     memoMethod: (source) => {
       this.wear += source.split(/[[{]|\.map/).length;
       return this.#metered.parse(meteredSource(this.#plain.parse(source).ast));
@@ -70,6 +74,7 @@ export function judgeConditions(variables: ConditionVariables): (source: string)
     engine.meter = meter;
     const result = evaluate(engine, source, context);
     engine.wear += meter.nesting;
+    engine.meter = NO_CALL;
     // `true || error` is true in CEL, so the result alone does not show that the budget ran out.
     return meter.remaining < 0 ? { code: "too_costly", message: "The condition takes too many steps" } : result;
   };

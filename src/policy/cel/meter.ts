@@ -1,6 +1,6 @@
 import type { ASTNode, Environment } from "@marcbachmann/cel-js";
 import { contentsOf, MAX_STEPS, price } from "./prices.ts";
-import { matches } from "./regex.ts";
+import { Patterns } from "./regex.ts";
 
 const TOO_COSTLY = new Error("too costly");
 
@@ -10,6 +10,7 @@ export class Meter {
   /** The levels of nesting that operands have shown to the library, which keeps a type for each shape it meets. */
   nesting = 0;
   operation: { name: string; operands: unknown[]; missing: number } = { name: "", operands: [], missing: 0 };
+  readonly patterns = new Patterns();
   #lastError: unknown;
 
   spend(steps: number): void {
@@ -35,7 +36,7 @@ export class Meter {
     const { operation } = this;
     operation.operands[position] = value;
     this.noteTyping(value);
-    if (--operation.missing === 0) this.spend(price(operation.name, operation.operands, this.remaining));
+    if (--operation.missing === 0) this.spend(price(operation.name, operation.operands, this.remaining, this.patterns));
   }
 }
 
@@ -113,5 +114,7 @@ export function registerMeter(environment: Environment, currentMeter: () => Mete
     return value;
   });
 
-  return environment.registerFunction("_matches(string, string): bool", matches);
+  return environment.registerFunction("_matches(string, string): bool", (text: string, source: string) =>
+    currentMeter().patterns.matches(text, source),
+  );
 }

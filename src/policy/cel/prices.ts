@@ -1,5 +1,5 @@
 import { Optional } from "@marcbachmann/cel-js";
-import { compiledPattern } from "./regex.ts";
+import type { Patterns } from "./regex.ts";
 
 /** The steps that all the conditions of one call may take together. A step is about one node of an expression. */
 export const MAX_STEPS = 250_000;
@@ -68,13 +68,13 @@ const PRICES = new Map<string, Price>([
   ["split", (operands, affordable) => length(operands[0]) + search(operands, affordable)],
   ["join", ([list, separator], affordable) => weight(list, affordable) + length(list) * textSteps(separator)],
   ["hex", ([bytes]) => length(bytes)],
-  ["matches", ([text, pattern]) => 20 + (length(text) * compiledPattern(pattern as string).programSize()) / 2],
   // The library reads durations with a regular expression that backtracks.
   ["duration", ([text]) => 20 + length(text) ** 3 / CHARACTERS_PER_STEP],
 ]);
 
 /** What an operation may cost at worst, known before it runs. */
-export function price(operation: string, operands: unknown[], affordable: number): number {
+export function price(operation: string, operands: unknown[], affordable: number, patterns: Patterns): number {
+  if (operation === "matches") return 20 + (length(operands[0]) * patterns.instructions(operands[1] as string)) / 2;
   const inTimeZone = operands.length === 2 && operands[0] instanceof Date && operation.startsWith("get");
   return (inTimeZone ? TIME_ZONE_STEPS : 0) + (PRICES.get(operation) ?? linear)(operands, affordable);
 }

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { RE2JS } from "re2js";
+import { CEL_CACHE_BYTES } from "./cache-bytes.ts";
 
 const MAX_LENGTH = 256;
 const MAX_INSTRUCTIONS = 2_000;
@@ -11,8 +12,8 @@ const IGNORES_CASE = /\(\?[a-zA-Z]*i/;
 const RANGE_PAST_ASCII = /-(?:\P{ASCII}|\\x\{)/u;
 
 const patterns = new LRUCache<string, RE2JS>({
-  maxSize: 2 * MAX_POLICY_INSTRUCTIONS,
-  sizeCalculation: (pattern, source) => overhead(source) + pattern.programSize(),
+  maxSize: CEL_CACHE_BYTES.patterns,
+  sizeCalculation: (pattern, source) => 4_000 + 150 * (overhead(source) + pattern.programSize()),
   memoMethod: (source) => RE2JS.compile(source),
 });
 
@@ -20,14 +21,25 @@ function overhead(source: string): number {
   return 20 + UNICODE_CLASS_INSTRUCTIONS * (source.match(/\\p/gi)?.length ?? 0);
 }
 
-/** Throws if the pattern is not valid RE2. */
-export function compiledPattern(source: string): RE2JS {
-  return patterns.memo(source);
-}
+/** The patterns of one call. Compiling is not metered, so each is compiled once at most, whatever the cache drops. */
+export class Patterns {
+  #held: Map<string, RE2JS> | undefined;
 
-/** CEL's `matches`, in linear time. `test` would be faster, but grows a cache of up to 8 MiB for each pattern. */
-export function matches(text: string, source: string): boolean {
-  return compiledPattern(source).matcher(text).find();
+  instructions(source: string): number {
+    return this.#compiled(source).programSize();
+  }
+
+  /** CEL's `matches`, in linear time. `test` would be faster, but grows a cache of up to 8 MiB for each pattern. */
+  matches(text: string, source: string): boolean {
+    return this.#compiled(source).matcher(text).find();
+  }
+
+  #compiled(source: string): RE2JS {
+    this.#held ??= new Map();
+    const pattern = this.#held.get(source) ?? patterns.memo(source);
+    this.#held.set(source, pattern);
+    return pattern;
+  }
 }
 
 /** Returns a function that throws for a pattern that is invalid, or costs too much to compile beside those before it. */
@@ -47,7 +59,7 @@ export function patternChecker(): (source: string) => void {
     if (instructions > MAX_POLICY_INSTRUCTIONS) {
       throw new Error(`A policy's patterns compile to at most ${MAX_POLICY_INSTRUCTIONS} instructions in all`);
     }
-    const size = compiledPattern(source).programSize();
+    const size = patterns.memo(source).programSize();
     instructions += size;
     if (size > MAX_INSTRUCTIONS) throw new Error(`A pattern compiles to at most ${MAX_INSTRUCTIONS} instructions`);
     accepted.add(source);
