@@ -14,6 +14,7 @@ export const approvals = createRouter();
 
 const PAGE = 50;
 const MAX_WAIT_SECONDS = 60;
+const READMIT_MS = 1000;
 
 const ApprovalParams = TenantParams.extend({ id: z.string() });
 
@@ -92,7 +93,11 @@ approvals.openapi(
     responses: { 200: jsonAnswer("The approval.", ApprovalAnswer), ...problems("not_found") },
   }),
   async (c) => {
-    const found = await find(c, c.req.valid("param").id, c.req.valid("query").wait * 1000);
+    const waitMs = c.req.valid("query").wait * 1000;
+    const finding = find(c, c.req.valid("param").id, waitMs);
+    const refusal = waitMs > 0 && (await refusalDuring(c, finding));
+    if (refusal) return refusal;
+    const found = await finding;
     return found ? c.json(present(found.approval), 200) : noSuchApproval();
   },
 );
@@ -127,6 +132,16 @@ approvals.openapi(
     return problem("conflict", `The approval is already ${approval.status}.`);
   },
 );
+
+/** Waits for `work`, checking the credential meanwhile and once more at its end. */
+async function refusalDuring(c: Context<Api>, work: Promise<unknown>): Promise<Problem | undefined> {
+  const ended = work.then(() => true);
+  for (;;) {
+    const hasEnded = await Promise.race([ended, scheduler.wait(READMIT_MS)]);
+    const refusal = await c.var.readmit();
+    if (refusal || hasEnded) return refusal;
+  }
+}
 
 /** To a token, another user's approval does not exist. */
 async function find(

@@ -112,6 +112,8 @@ audit.openapi(
     const first: TrailPage = await trail.page(query);
     async function* chunks(): AsyncGenerator<Uint8Array> {
       for (let page = first; ; page = await trail.page({ ...query, cursor: page.cursor })) {
+        // The reader chooses how long an export takes.
+        if (await c.var.readmit()) throw new Error("The export was cut off: its key is no longer accepted");
         const lines = page.events.map((event) => `${JSON.stringify(present(event))}\n`);
         if (lines.length > 0) yield new TextEncoder().encode(lines.join(""));
         if (page.cursor === undefined) return;

@@ -2,7 +2,7 @@ import type { Context, MiddlewareHandler } from "hono";
 import { API_KEY_PREFIX, looksNew, type Scope } from "../auth/api-keys.ts";
 import { authenticate, bearerToken, type Caller } from "../auth/caller.ts";
 import { sha256, timingSafeEqual } from "../bytes.ts";
-import { problem } from "../problem.ts";
+import { type Problem, problem } from "../problem.ts";
 import { loadTenant, recheckTenant } from "../tenants/state.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { bodyFault, DEFAULT_BODY_BYTES, mayHaveBody } from "./body.ts";
@@ -34,6 +34,7 @@ export function guard(accepted: readonly Credential[], { maxBodyBytes = DEFAULT_
         // The sender chooses how long a body takes, and could hold it back until after a revocation.
         (mayHaveBody(c) && c.get("by") !== "operator" ? await admit(c, accepted) : undefined);
       if (refusal) return forHosts ? shareWithHost(c, refusal) : refusal;
+      c.set("readmit", () => admit(c, accepted));
       await next();
       if (forHosts) shareWithHost(c, c.res);
       return undefined;
@@ -51,7 +52,7 @@ function requirement(credential: Credential): Record<string, string[]> {
 }
 
 /** Sets the context's variables, or gives the refusal. */
-async function admit(c: Context<Api>, accepted: readonly Credential[]): Promise<Response | undefined> {
+async function admit(c: Context<Api>, accepted: readonly Credential[]): Promise<Problem | undefined> {
   const token = bearerToken(c.req.raw);
   const id = c.req.param("tenant");
   const isOperator = accepted.includes("operator") && timingSafeEqual(token ?? "", c.env.config.operatorToken);

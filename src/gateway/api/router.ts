@@ -1,4 +1,5 @@
 import { OpenAPIHono, type RouteConfig, z } from "@hono/zod-openapi";
+import { isRecord } from "../../policy/text/syntax.ts";
 import type { ApiKey } from "../auth/api-keys.ts";
 import type { Caller } from "../auth/caller.ts";
 import type { Gateway } from "../context.ts";
@@ -17,6 +18,8 @@ export interface Api {
     apiKey: ApiKey | undefined;
     /** Who is acting, for the trail: `operator`, `key:<id>` or `user:<subject>`. */
     by: string;
+    /** Checks the credential again, for a request that outlasts a change. Gives the refusal, if there is one now. */
+    readmit(): Promise<Problem | undefined>;
   };
 }
 
@@ -54,8 +57,27 @@ const ProblemBody = z
 
 type Json<Schema> = { "application/json": { schema: Schema } };
 
-export function jsonBody<Schema extends z.ZodType>(schema: Schema): { required: true; content: Json<Schema> } {
-  return { required: true, content: { "application/json": { schema } } };
+type Lenient<Schema extends z.ZodObject> = z.ZodType<z.output<Schema>>;
+
+export function jsonBody<Schema extends z.ZodObject>(
+  schema: Schema,
+): { required: true; content: Json<Lenient<Schema>> } {
+  return { required: true, content: { "application/json": { schema: nullAsAbsent(schema) } } };
+}
+
+/** Go and Python clients write `null` for an optional field that they leave out. A nullable field keeps its meaning. */
+export function nullAsAbsent<Schema extends z.ZodObject>(schema: Schema): Lenient<Schema> {
+  const optional = new Set(
+    Object.entries<z.ZodType>(schema.shape).flatMap(([name, field]) =>
+      field instanceof z.ZodDefault || (field instanceof z.ZodOptional && !(field.unwrap() instanceof z.ZodNullable))
+        ? [name]
+        : [],
+    ),
+  );
+  return z.preprocess((value) => {
+    if (!isRecord(value) || !Object.values(value).includes(null)) return value;
+    return Object.fromEntries(Object.entries(value).filter(([name, field]) => field !== null || !optional.has(name)));
+  }, schema);
 }
 
 export function jsonAnswer<Schema extends z.ZodType>(

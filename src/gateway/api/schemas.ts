@@ -3,6 +3,7 @@ import { importJWK, type JWK } from "jose";
 import { tenantIdSchema } from "../../policy/schema.ts";
 import { keyAlgorithm, keyId } from "../../policy/signing.ts";
 import { isSubject, MAX_SUBJECT_LENGTH, MAX_TOKEN_SECONDS } from "../auth/tokens.ts";
+import { nullAsAbsent } from "./router.ts";
 
 const MAX_CLAIMS_LENGTH = 4096;
 
@@ -45,7 +46,7 @@ const PublicKey = z
   .openapi("PolicyKey");
 
 export const PolicyKeys = z
-  .array(PublicKey)
+  .array(nullAsAbsent(PublicKey))
   .min(1)
   .max(16)
   .refine(async (keys) => {

@@ -152,6 +152,27 @@ describe("views", () => {
     expectProblem(await open(host, { ...VIEW, claims: { role: "admin" } }), 400, "invalid_request");
   });
 
+  test("null stands for an optional field that is left out, and for nothing else", async () => {
+    const nulls = (...names) => Object.fromEntries(names.map((name) => [name, null]));
+    const post = async (path, body) => (await tenant.api("POST", path, { body })).status;
+    const token = await tenant.token({ actor: "host", ...nulls("claims", "upstreams", "ttlSeconds") });
+    const view = { ...VIEW, ...nulls("app", "session", "key", "subject", "claims", "ttlSeconds") };
+    expect((await open(token, view)).body.app).toBe("dashboard");
+    expect(await post("/tokens", { subject: "a", actor: null })).toBe(200);
+    expect(await post("/revocations", { subject: "a", issuer: null })).toBe(204);
+    const call = { subject: "a", upstream: "crm", tool: "t", definition: {} };
+    const explained = await tenant.api("POST", "/explain", {
+      body: { ...call, ...nulls("arguments", "policy", "app") },
+    });
+    expect(explained.body.decision).toBe("allow");
+    const policyKeys = [{ ...tenant.publicJwk, ...nulls("y", "kid", "d") }];
+    expect((await operate("POST", "", { id: "with-nulls", policyKeys })).status).toBe(201);
+    expect((await operate("PATCH", "/with-nulls", { suspended: null })).body.suspended).toBe(false);
+
+    expect(await post("/tokens", { subject: null })).toBe(400);
+    expect(await post("/tokens", { subject: "a", upstream: null })).toBe(400);
+  });
+
   test("a resource that no entry governs, and an incomplete request, are refused", async () => {
     expectProblem(await open(host, { ...VIEW, resourceUri: "ui://other/main.html" }), 403, "app_not_allowed");
     expectProblem(await open(host, { ...VIEW, upstream: "wiki" }), 403, "app_not_allowed");

@@ -139,6 +139,22 @@ describe("approval", () => {
     expect((await tenant.api("GET", "/approvals", { token: host })).body.approvals).toEqual([]);
   });
 
+  test("is no longer awaited by a revoked token, and its answer is kept from a revoked key", async () => {
+    const tenant = await setUp({ refund: { approval: true } });
+    const token = await tenant.token();
+    const id = approvalOf(await tenant.clientWith(token).call("refund"));
+    const key = (await tenant.api("POST", "/keys", { body: { name: "desk", scopes: ["approvals"] } })).body;
+    const wait = (seconds, token) => tenant.api("GET", `/approvals/${id}?wait=${seconds}`, { token });
+    const [byToken, byKey] = [wait(60, token), wait(60, key.apiKey)];
+    await wait(0.2, token);
+
+    await tenant.api("POST", "/revocations", { body: { subject: "user-1" } });
+    expect((await byToken).status).toBe(401);
+    await tenant.api("DELETE", `/keys/${key.id}`);
+    await tenant.answer(id, true);
+    expect((await byKey).status).toBe(401);
+  });
+
   test("is neither counted while it waits nor spent by a call over its limit", async () => {
     const tenant = await setUp({ refund: { approval: true, limit: "1/minute" } });
     const client = await tenant.client();

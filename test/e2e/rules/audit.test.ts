@@ -5,7 +5,7 @@ import { DAY, MINUTE, startRig, tenantWith, times } from "./rig.ts";
 const tools = [tool("a"), tool("b"), tool("ui_only", { _meta: { ui: { visibility: ["app"] } } })];
 const [rig, mock] = await Promise.all([startRig(), startMock({ kind: "modern", tools, records: false })]);
 afterAll(() => Promise.all([rig.stop(), mock.stop()]));
-beforeEach(() => rig.set({ isolates: 1, faults: [] }));
+beforeEach(() => rig.set({ isolates: 1, faults: [], slowPages: false }));
 
 const setUp = (more) => tenantWith(rig, mock, { a: {}, b: { when: "args.ok" }, ui_only: {}, gone: {} }, more);
 const requestId = (answer) => answer.headers.get("sallyport-request-id");
@@ -137,6 +137,19 @@ test("a bad query is refused, and another tenant's key reads nothing", async () 
   }
   expect((await tenant.api("GET", "/audit", { token: other.apiKey })).status).toBe(401);
   expect((await tenant.api("GET", "/audit", { token: await tenant.token({ actor: "host" }) })).status).toBe(403);
+});
+
+test("an export breaks off once its key is revoked", async () => {
+  const tenant = await setUp();
+  const client = await tenant.client();
+  await times(100, () => client.call("a"));
+  const key = (await tenant.api("POST", "/keys", { body: { name: "export", scopes: ["audit"] } })).body;
+  await rig.set({ slowPages: true });
+  const headers = { authorization: `Bearer ${key.apiKey}` };
+  const exported = await fetch(`${rig.url}/v1/tenants/${tenant.id}/audit/export`, { headers });
+  expect(exported.status).toBe(200);
+  await tenant.api("DELETE", `/keys/${key.id}`);
+  await expect(exported.text()).rejects.toThrow("terminated");
 });
 
 test("a name cannot forge an event or a field, and a long one is cut", async () => {

@@ -37,10 +37,12 @@ export async function startRig() {
       OPERATOR_TOKEN: operatorToken,
     }),
   });
-  const client = gatewayClient(`http://localhost:${workerd.port}`, () => operatorToken);
+  const url = `http://localhost:${workerd.port}`;
+  const client = gatewayClient(url, () => operatorToken);
   const set = async (body = {}) => (await client.api("POST", "/rig", { body })).body;
   return {
     ...client,
+    url,
     operatorToken,
     set,
     advance: (milliseconds) => set({ advance: milliseconds }),

@@ -1,4 +1,4 @@
-// The built Worker with three things that a test cannot otherwise have: a clock that jumps, audit writes that fail,
+// The built Worker with what a test cannot otherwise have: a clock that jumps, audit writes that fail, a slow trail,
 // and a second copy of all module state, as another isolate would have. Requests alternate between the copies.
 import first, * as built from "../../../dist/worker.js";
 import second from "../../../dist/worker.js?second";
@@ -21,7 +21,7 @@ const withUpkeep = (base) =>
   };
 
 /** "before" fails a write without making it. "after" makes it, and loses the acknowledgement. */
-const rig = { offset: 0, isolates: 1, faults: [] };
+const rig = { offset: 0, isolates: 1, faults: [], slowPages: false };
 const objects = { AUDIT: new Set(), AUDIT_INBOX: new Set(), USER: new Set() };
 const realNow = Date.now;
 Date.now = () => realNow() + rig.offset;
@@ -36,6 +36,11 @@ export class AuditObject extends withUpkeep(built.AuditObject) {
   known = objects.AUDIT.add(this.ctx.id.name);
   append(...args) {
     return faulty(() => super.append(...args));
+  }
+  async page(query) {
+    if (!rig.slowPages) return super.page(query);
+    await scheduler.wait(100);
+    return super.page({ ...query, limit: 1 });
   }
 }
 
