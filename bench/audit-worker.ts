@@ -26,7 +26,7 @@ function record(gateway: Gateway, tenant: Tenant, requestId: string): void {
   const caller = { subject: `user-${serial % USERS}`, claims: {}, actor: "model" as const };
   const request = { requestId, upstream: "crm", method: "tools/call", tool: `tool_${serial % TOOLS}` };
   const decision = serial % 97 === 0 ? ({ allow: false, reason: "rule_failed" } as const) : ({ allow: true } as const);
-  recordDecision(gateway, tenant, caller, request, decision)(200);
+  recordDecision(gateway, tenant, caller, request, decision).finish(200);
 }
 
 export default {

@@ -3,8 +3,8 @@ import type { Gateway } from "../context.ts";
 import type { Env } from "../env.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { clip } from "./event.ts";
-import { commit, enqueue } from "./queue.ts";
-import { type Finish, whileRunning } from "./running.ts";
+import { commit } from "./queue.ts";
+import { RunningEvent } from "./running.ts";
 
 export { flushAudit } from "./queue.ts";
 
@@ -36,17 +36,14 @@ function timeText(milliseconds: number): string {
   return clock.text;
 }
 
-/**
- * Logs a decision now, so that the line outlives a crash during the call. Call the result once it is answered:
- * it queues the event for the trail, with its outcome and duration. Only its first call counts.
- */
+/** Logs a decision now, so that the line outlives a crash during the call. Finish the event once it is answered. */
 export function recordDecision(
   gateway: Gateway,
   tenant: Tenant,
   caller: Principal,
   request: JudgedRequest,
   decision: Decision,
-): Finish {
+): RunningEvent {
   const decidedAt = Date.now();
   const denial = decision.allow ? undefined : decision;
   const line = JSON.stringify({
@@ -71,11 +68,7 @@ export function recordDecision(
     policyVersion: tenant.latest?.version,
   });
   console.log(line);
-
-  return whileRunning((outcome = denial ? "refused" : "answered") => {
-    const ending = `,"outcome":${JSON.stringify(outcome)},"durationMs":${Date.now() - decidedAt}}`;
-    enqueue(gateway, tenant.objectId, line.slice(0, -1) + ending);
-  });
+  return new RunningEvent(gateway, tenant.objectId, line, decidedAt);
 }
 
 /** Commits a change to the trail. Await it before making the change, so that none takes effect unrecorded. */

@@ -1,27 +1,52 @@
 import type { Gateway } from "../context.ts";
-import { flushAudit } from "./queue.ts";
-
-/** Queues a decision's event, with how its request ended. */
-export type Finish = (outcome?: string | number) => void;
+import { enqueue, flushAudit } from "./queue.ts";
 
 /** Past this the oldest goes to the trail unfinished. Its request may have died without a word. */
 const MAX_RUNNING = 5_000;
 
-const running = new Set<Finish>();
+// A list of our own: a Set that every call enters and leaves keeps each one's garbage until a full collection.
+let oldest: RunningEvent | undefined;
+let newest: RunningEvent | undefined;
+let count = 0;
 let isStopping = false;
 
-/** Gives a function that calls `finish` at most once. If the isolate cannot wait for that, the outcome is "unknown". */
-export function whileRunning(finish: Finish): Finish {
-  const once: Finish = (outcome) => {
-    if (running.delete(once)) finish(outcome);
-  };
-  running.add(once);
-  if (running.size > MAX_RUNNING) running.values().next().value?.("unknown");
-  return once;
+/** A decision that is in the log, and goes to the trail when its request ends. */
+export class RunningEvent {
+  readonly #gateway: Gateway;
+  readonly #objectId: string;
+  readonly #decidedAt: number;
+  #line: string | undefined;
+  #older = newest;
+  #newer: RunningEvent | undefined;
+
+  constructor(gateway: Gateway, objectId: string, line: string, decidedAt: number) {
+    this.#gateway = gateway;
+    this.#objectId = objectId;
+    this.#line = line;
+    this.#decidedAt = decidedAt;
+    if (newest) newest.#newer = this;
+    newest = this;
+    oldest ??= this;
+    if (++count > MAX_RUNNING) oldest.finish("unknown");
+  }
+
+  /** Queues the event with its outcome and duration. Only the first call counts. */
+  finish(outcome: string | number): void {
+    const line = this.#line;
+    if (line === undefined) return;
+    if (this.#older) this.#older.#newer = this.#newer;
+    else oldest = this.#newer;
+    if (this.#newer) this.#newer.#older = this.#older;
+    else newest = this.#older;
+    this.#line = this.#older = this.#newer = undefined;
+    count--;
+    const ending = `,"outcome":${JSON.stringify(outcome)},"durationMs":${Date.now() - this.#decidedAt}}`;
+    enqueue(this.#gateway, this.#objectId, line.slice(0, -1) + ending);
+  }
 }
 
 export function hasRunningCalls(): boolean {
-  return running.size > 0;
+  return count > 0;
 }
 
 /**
@@ -30,7 +55,7 @@ export function hasRunningCalls(): boolean {
  */
 export async function prepareToStop(gateway: Gateway): Promise<void> {
   isStopping = true;
-  for (const finish of running) finish("unknown");
+  while (oldest) oldest.finish("unknown");
   await flushAudit(gateway);
 }
 

@@ -23,6 +23,12 @@ function readHashes(sql: SqlStorage, field: FilterField, segment: number): Uint1
   return row ? new Uint16Array(row.hashes) : new Uint16Array(SEGMENT_EVENTS);
 }
 
+/** Apart from its caller, which runs too seldom for the engine to keep a loop in it compiled. */
+function putHashes(hashes: Uint16Array, start: number, events: AuditEvent[], field: FilterField): void {
+  let position = start;
+  for (const event of events) hashes[position++] = hash(event[field]);
+}
+
 /** Stores a short hash of each field that queries filter on, for events numbered from `first` on. */
 export function addSignatures(sql: SqlStorage, first: number, events: AuditEvent[]): void {
   for (let segment = segmentOf(first); segment <= segmentOf(first + events.length - 1); segment++) {
@@ -30,8 +36,7 @@ export function addSignatures(sql: SqlStorage, first: number, events: AuditEvent
     const own = events.slice(Math.max(0, base - first), base + SEGMENT_EVENTS - first);
     for (const field of FILTER_FIELDS) {
       const hashes = first > base ? readHashes(sql, field, segment) : new Uint16Array(SEGMENT_EVENTS);
-      let position = Math.max(0, first - base);
-      for (const event of own) hashes[position++] = hash(event[field]);
+      putHashes(hashes, Math.max(0, first - base), own, field);
       const upsert = "INSERT INTO signatures VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET hashes = excluded.hashes";
       sql.exec(upsert, field, segment, hashes.buffer);
     }

@@ -1,7 +1,8 @@
 import type { CompiledPolicy } from "../../policy/compile.ts";
-import type { Decision } from "../../policy/decide.ts";
+import type { Decision, Denial } from "../../policy/decide.ts";
 import type { UpstreamPolicy } from "../../policy/schema.ts";
 import { recordDecision } from "../audit/record.ts";
+import type { RunningEvent } from "../audit/running.ts";
 import type { Caller } from "../auth/caller.ts";
 import type { Gateway } from "../context.ts";
 import { upstreamHeaders } from "../credentials/headers.ts";
@@ -73,8 +74,18 @@ export class Exchange {
     return `${this.tenant.objectId} ${this.name} ${this.upstream.url} ${this.caller.user}`;
   }
 
-  /** Writes the decision to the log. The function that it returns adds it to the trail, with its outcome. */
-  record(method: string, named: Named | undefined, decision: Decision): (outcome?: string | number) => void {
+  /** Writes a permission to the log now. It reaches the trail when the exchange closes, unless it is finished sooner. */
+  recordPermit(method: string, named: Named | undefined, decision: Decision): RunningEvent {
+    const event = this.#record(method, named, decision);
+    this.onClose((outcome) => event.finish(outcome));
+    return event;
+  }
+
+  recordDenial(method: string, named: Named | undefined, denial: Denial): void {
+    this.#record(method, named, denial).finish("refused");
+  }
+
+  #record(method: string, named: Named | undefined, decision: Decision): RunningEvent {
     const { requestId, name: upstream } = this;
     const resource = named?.resource ?? named?.template;
     const request = { requestId, upstream, method, tool: named?.tool, resource, prompt: named?.prompt };
@@ -111,8 +122,20 @@ export class Exchange {
     this.close(error.reason);
   }
 
+  /** The runtime keeps a signal's listener until a full collection, so the listener lets go of the exchange. */
+  disconnectOn(signal: AbortSignal): void {
+    const open: { exchange?: Exchange } = { exchange: this };
+    signal.addEventListener("abort", disconnector(open));
+    this.onClose(() => (open.exchange = undefined));
+  }
+
   /** The client has gone. Only in the modern era does that ask the upstream to stop. */
   disconnect(): void {
     this.interrupt(failure(this.era === "modern" ? "cancelled" : "disconnected", "The client closed the request."));
   }
+}
+
+/** Made out here, where a closure has nothing else to keep alive. */
+function disconnector(open: { exchange?: Exchange }): () => void {
+  return () => open.exchange?.disconnect();
 }

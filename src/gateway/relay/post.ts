@@ -1,5 +1,6 @@
 // One POSTed message: decide, record, forward.
 import type { Decision } from "../../policy/decide.ts";
+import type { RunningEvent } from "../audit/running.ts";
 import { overRequestCap } from "../rules/request-cap.ts";
 import { EVENT_STREAM, respondWith } from "./answer/framing.ts";
 import { reviewFor } from "./answer/reviews.ts";
@@ -27,8 +28,8 @@ interface Posted {
   named: Named | undefined;
   /** Records that the message is allowed. Nothing of it may leave before this. */
   allow(decision?: Decision): void;
-  /** Set by `allow`. Adds the event to the trail, which otherwise happens when the exchange closes. */
-  report?: (outcome: string | number) => void;
+  /** Set by `allow`. */
+  event: RunningEvent | undefined;
 }
 
 const ALLOWED: Decision = { allow: true };
@@ -43,10 +44,9 @@ export async function servePost(exchange: Exchange, message: Message, headers: H
   const version = headers.get("mcp-protocol-version");
   const method = message.method ?? "reply";
   const allow = (decision: Decision = ALLOWED): void => {
-    posted.report = exchange.record(method, posted.named, decision);
-    exchange.onClose(posted.report);
+    posted.event = exchange.recordPermit(method, posted.named, decision);
   };
-  const posted: Posted = { exchange, message, headers, version, named: undefined, allow, report: undefined };
+  const posted: Posted = { exchange, message, headers, version, named: undefined, allow, event: undefined };
   try {
     checkUnambiguous(message);
     exchange.era = checkedEra(headers, version, message);
@@ -68,7 +68,7 @@ export async function servePost(exchange: Exchange, message: Message, headers: H
       reason: reasonNotSent(posted, error.error.code),
       detail: error.reason,
     };
-    if (!posted.report) exchange.record(method, posted.named, denial)();
+    if (!posted.event) exchange.recordDenial(method, posted.named, denial);
     throw error;
   }
 }
@@ -122,7 +122,7 @@ async function serveRequest(posted: Posted): Promise<Response> {
   const watchesClient = exchange.era === "modern" && headers.get("accept")?.includes(EVENT_STREAM) === true;
   const response = await forwardRequest(exchange, route, request, forwarding, watchesClient);
   if (request.method === "subscriptions/listen") {
-    posted.report?.(response.status);
+    posted.event?.finish(response.status);
     keepWhileAllowed(exchange, () => judge(exchange, request).decision);
   }
   return response;

@@ -31,7 +31,7 @@ export async function relay(request: Request, gateway: Gateway): Promise<Respons
     exchange = admitted;
     if (isDraining()) throw stopping();
     const { method, headers } = request;
-    request.signal.addEventListener("abort", () => admitted.disconnect());
+    exchange.disconnectOn(request.signal);
     exchange.trace = traceContext(headers);
     if (method === "GET" || method === "DELETE") return await serveSessionRequest(exchange, method, headers);
     if (method !== "POST") throw methodNotAllowed(responseHeaders);

@@ -49,7 +49,7 @@ function toolList(exchange: Exchange, route: Route, { params }: Message): Review
       if (!tool || page.byName.get(tool.facts.name) !== tool) return false;
       const decision = decideToolListing(policy, caller, name, tool.facts);
       if (!decision.allow && decision.reason === "pin_mismatch") {
-        exchange.record("tools/list", { tool: tool.facts.name }, decision)();
+        exchange.recordDenial("tools/list", { tool: tool.facts.name }, decision);
       }
       return decision.allow;
     });
@@ -74,7 +74,7 @@ function pinnedHtml(exchange: Exchange, resource: string): Review | undefined {
       const pin = await htmlPin(content.get("text")?.string ?? textOfBlob(content.get("blob")?.string ?? ""));
       if (pins.includes(pin)) continue;
       const denial = { allow: false, reason: "html_pin_mismatch", rule: app, detail: pin } as const;
-      exchange.record("resources/read", { resource }, denial)();
+      exchange.recordDenial("resources/read", { resource }, denial);
       throw refusal(denial);
     }
     return undefined;

@@ -23,17 +23,16 @@ export async function serveSessionRequest(
   headers: Headers,
 ): Promise<Response> {
   const link = await admittedLink(exchange, method, headers).catch((thrown) => {
-    if (thrown instanceof RelayError && thrown.denial) exchange.record(method, undefined, thrown.denial)();
+    if (thrown instanceof RelayError && thrown.denial) exchange.recordDenial(method, undefined, thrown.denial);
     throw thrown;
   });
-  const recorded = exchange.record(method, undefined, { allow: true });
-  exchange.onClose(recorded);
+  const recorded = exchange.recordPermit(method, undefined, { allow: true });
   const lastEventId = headers.get("last-event-id");
   const resumption = lastEventId === null || !link.session ? undefined : { "last-event-id": lastEventId };
   const reply = await Reply.to(exchange, link, undefined, { method, headers: resumption });
   if (link.session && reply.status === 404) throw sessionNotFound();
   if (reply.ok && method === "GET" && reply.answer.events) {
-    recorded(reply.status);
+    recorded.finish(reply.status);
     keepWhileAllowed(exchange, () => judge(exchange));
     return new Responder(exchange, undefined, true).respond(reply);
   }
