@@ -1,6 +1,5 @@
-import { LRUCache } from "lru-cache";
-import { CACHE_BYTES } from "../src/gateway/cache-sizes.ts";
 import type { Gateway } from "../src/gateway/context.ts";
+import { Cache } from "../src/gateway/memory/caches.ts";
 import type { Tenant } from "../src/gateway/tenants/tenant.ts";
 import { appFilter } from "../src/policy/app-filter.ts";
 import type { CompiledPolicy } from "../src/policy/compile.ts";
@@ -21,8 +20,7 @@ export interface PreparedEntry {
   loaderPage: string;
 }
 
-const prepared = new LRUCache<string, PreparedEntry>({
-  maxSize: CACHE_BYTES.sandboxEntries,
+const prepared = new Cache<PreparedEntry>("sandboxEntries", {
   sizeCalculation: ({ entryJson, loaderPage }) => 2_000 + 3 * entryJson.length + loaderPage.length,
 });
 

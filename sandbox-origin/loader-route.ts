@@ -1,6 +1,5 @@
-import { LRUCache } from "lru-cache";
-import { CACHE_BYTES } from "../src/gateway/cache-sizes.ts";
 import type { Gateway } from "../src/gateway/context.ts";
+import { Cache } from "../src/gateway/memory/caches.ts";
 import { loadTenant, recheckTenant } from "../src/gateway/tenants/state.ts";
 import { type Csp, effectiveCsp } from "../src/policy/csp.ts";
 import { parseJson } from "../src/policy/text/parse-json.ts";
@@ -15,8 +14,7 @@ interface LoaderPolicy {
   headers: Headers;
 }
 
-const loaderPolicies = new LRUCache<string, LoaderPolicy>({
-  maxSize: CACHE_BYTES.loaderPages,
+const loaderPolicies = new Cache<LoaderPolicy>("loaderPages", {
   // A source can appear in seven directives.
   sizeCalculation: ({ csp }, key) => 2_000 + key.length + 10 * JSON.stringify(csp).length,
 });

@@ -1,6 +1,7 @@
 import type { Gateway } from "../context.ts";
 import type { Env } from "../env.ts";
 import { logFailure } from "../log.ts";
+import { AUDIT_BYTES } from "../memory/budget.ts";
 import { withDeadline } from "../tenants/deadline.ts";
 import type { Parcel } from "./inbox-object.ts";
 import { MAX_BATCH_AGE_MS, newBatchId } from "./receipts.ts";
@@ -16,8 +17,8 @@ const ABANDONED_AFTER_MS = 5_000;
 /** With less than this, a tenant's events are not worth a write of their own, and share one to an inbox. */
 const DIRECT_CHARACTERS = 64 * 1024;
 /** Events waiting in this isolate, of all tenants and of one. Past that they are in the log only. */
-const MAX_CHARACTERS = 12 * 2 ** 20;
-const MAX_TENANT_CHARACTERS = 4 * 2 ** 20;
+const MAX_CHARACTERS = AUDIT_BYTES / 2;
+const MAX_TENANT_CHARACTERS = MAX_CHARACTERS / 2;
 
 interface Batch {
   id: string;

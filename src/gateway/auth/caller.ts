@@ -1,8 +1,7 @@
-import { LRUCache } from "lru-cache";
 import type { Principal } from "../../policy/decide.ts";
-import { CACHE_BYTES } from "../cache-sizes.ts";
 import type { Gateway } from "../context.ts";
 import type { Eventually } from "../eventually.ts";
+import { Cache } from "../memory/caches.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { openToken, TOKEN_PREFIX } from "./tokens.ts";
 
@@ -31,9 +30,8 @@ interface Verified {
 }
 
 /** Only tokens that verified get in, so bad ones evict nothing. */
-const verified = new LRUCache<string, Verified>({
+const verified = new Cache<Verified>("callers", {
   max: 50_000,
-  maxSize: CACHE_BYTES.callers,
   sizeCalculation: (_, token) => 300 + 2 * token.length,
 });
 

@@ -1,8 +1,7 @@
 import { createLocalJWKSet, type JSONWebKeySet, type JWTVerifyGetKey } from "jose";
-import { LRUCache } from "lru-cache";
-import { CACHE_BYTES } from "../cache-sizes.ts";
 import type { Gateway } from "../context.ts";
 import { logFailure } from "../log.ts";
+import { Cache } from "../memory/caches.ts";
 import { guardedFetch, OUTBOUND_DEADLINE_MS, OutboundError } from "../outbound.ts";
 import { pause } from "../tenants/deadline.ts";
 import type { Tenant } from "../tenants/tenant.ts";
@@ -21,7 +20,7 @@ interface Entry {
 }
 
 // jose's remote key set is not used because, on Workers, it fetches once per concurrent request and after every failure.
-const entries = new LRUCache<string, Entry>({ max: 1_000, maxSize: CACHE_BYTES.issuerKeys });
+const entries = new Cache<Entry>("issuerKeys", { max: 1_000 });
 
 /** An issuer's published keys. With `outdated`, the keys that failed a token, it looks for newer ones. */
 export async function issuerKeys(

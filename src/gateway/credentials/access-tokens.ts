@@ -1,8 +1,7 @@
-import { LRUCache } from "lru-cache";
 import type { Denial } from "../../policy/decide.ts";
-import { CACHE_BYTES } from "../cache-sizes.ts";
 import type { Gateway } from "../context.ts";
 import { logFailure } from "../log.ts";
+import { Cache } from "../memory/caches.ts";
 import { OUTBOUND_DEADLINE_MS } from "../outbound.ts";
 import { withDeadline } from "../tenants/deadline.ts";
 import { readSecret } from "../tenants/secrets.ts";
@@ -37,8 +36,7 @@ interface CachedToken {
 }
 
 /** Ages like the tenant's state, so a disconnect holds everywhere within the same time. Refusals are not kept. */
-const entries = new LRUCache<string, Entry>({
-  maxSize: CACHE_BYTES.accessTokens,
+const entries = new Cache<Entry>("accessTokens", {
   sizeCalculation: ({ token }, key) => 250 + key.length + (token?.credential.headers.authorization?.length ?? 0),
 });
 

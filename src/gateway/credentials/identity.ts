@@ -1,8 +1,7 @@
-import { LRUCache } from "lru-cache";
 import type { AuthOfType } from "../../policy/credentials-schema.ts";
 import type { Caller } from "../auth/caller.ts";
-import { CACHE_BYTES } from "../cache-sizes.ts";
 import type { Gateway } from "../context.ts";
+import { Cache } from "../memory/caches.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { bearer, type Credential } from "./credential.ts";
 
@@ -10,9 +9,8 @@ const LIFETIME_SECONDS = 120;
 const REUSE_MS = 60_000;
 
 /** Keyed by all that a token says, so none is ever reused for a caller or a policy that would make it say otherwise. */
-const signed = new LRUCache<string, { credential: Credential; until: number }>({
+const signed = new Cache<{ credential: Credential; until: number }>("identityTokens", {
   max: 20_000,
-  maxSize: CACHE_BYTES.identityTokens,
 });
 
 /** A JWT that tells the upstream at `audience` who is calling. */

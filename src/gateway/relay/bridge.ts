@@ -1,6 +1,7 @@
 // What changes in a message on a link that is not direct: between eras, or into a session that others share.
 import type { ClientProfile } from "./exchange.ts";
-import { edited, type Json } from "./json.ts";
+import type { Json } from "./json.ts";
+import { edited } from "./json-edit.ts";
 import { CODE, type Era, LEGACY_VERSIONS, META, MODERN_VERSION, NEWEST_LEGACY_VERSION } from "./protocol.ts";
 import { parseAnswer } from "./upstream/reply.ts";
 

@@ -3,13 +3,15 @@
 import { LRUCache } from "lru-cache";
 import { type ToolDefinition, type ToolFacts, toolFacts } from "../../policy/tool-facts.ts";
 import { sha256 } from "../bytes.ts";
-import { CACHE_BYTES } from "../cache-sizes.ts";
 import type { Eventually } from "../eventually.ts";
+import { CACHE_BYTES } from "../memory/budget.ts";
+import { Cache } from "../memory/caches.ts";
 import { pause } from "../tenants/deadline.ts";
 import { modernEnvelope } from "./bridge.ts";
 import { failure, invalidAnswer, type RelayError } from "./errors.ts";
 import type { Exchange } from "./exchange.ts";
-import { edited, Json } from "./json.ts";
+import { Json } from "./json.ts";
+import { edited } from "./json-edit.ts";
 import { MAX_ANSWER_DEPTH, MAX_HELD_BYTES, MAX_LISTING_PAGES } from "./limits.ts";
 import { type ArgumentShape, shapeOf, sizeOfShape } from "./request/arguments.ts";
 import { type MirroredArgument, mirroredArguments } from "./request/mirrored-headers.ts";
@@ -27,6 +29,8 @@ export interface Tool {
 export interface Page {
   digest: string;
   tools: (Tool | undefined)[];
+  /** Where each entry lies in the list's text, which spares an equal list a second reading. */
+  bounds: Uint32Array;
   byName: Map<string, Tool | "ambiguous">;
   size: number;
 }
@@ -44,9 +48,8 @@ const MISS_AGE_MS = 2000;
 const LONGEST_TURN_MS = 5000;
 
 /** Every caller has a listing of their own, but equal pages are kept once. */
-const pages = new LRUCache<string, Page>({ maxSize: CACHE_BYTES.toolPages, sizeCalculation: (page) => page.size });
-const listings = new LRUCache<string, Listing>({
-  maxSize: CACHE_BYTES.toolListings,
+const pages = new Cache<Page>("toolPages", { sizeCalculation: (page) => page.size });
+const listings = new Cache<Listing>("toolListings", {
   sizeCalculation: ({ digests }, key) => 150 + key.length + 16 * digests.length,
 });
 /** Until when another request is fetching a listing. Promises cannot be shared between requests. */
@@ -86,13 +89,23 @@ export function findTool(exchange: Exchange, route: Route, name: string): Eventu
   const key = listingKey(exchange, route.link);
   const listing = listings.get(key);
   const age = listing?.policyVersion === exchange.policy.version ? Date.now() - listing.listedAt : MAX_AGE_MS;
-  const listed = age < MAX_AGE_MS ? listing?.digests.map((digest) => pages.get(digest)) : undefined;
-  if (listed?.every((page) => page !== undefined)) {
+  const listed = listing && age < MAX_AGE_MS ? pagesOf(listing) : undefined;
+  if (listed) {
     const tool = toolIn(listed, name);
     if (tool || age < MISS_AGE_MS) return tool;
   }
   if ((fetching.get(key) ?? 0) < Date.now()) return listAndFind(exchange, route, key, name);
   return exchange.deadline.wait(pause()).then(() => findTool(exchange, route, name));
+}
+
+function pagesOf({ digests }: Listing): Page[] | undefined {
+  const listed: Page[] = [];
+  for (const digest of digests) {
+    const page = pages.get(digest);
+    if (!page) return undefined;
+    listed.push(page);
+  }
+  return listed;
 }
 
 async function listAndFind(exchange: Exchange, route: Route, key: string, name: string): Promise<Tool | undefined> {
@@ -156,15 +169,16 @@ export function listIn(result: Json, key: string): Json {
 
 export async function readPage(exchange: Exchange, list: Json): Promise<Page> {
   const { tenant, policy, name } = exchange;
-  const digest = await sha256(`${tenant.objectId} ${policy.version} ${name} ${list.raw}`);
+  const digest = await sha256(`${tenant.objectId} ${policy.version} ${name} ${await sha256(list.raw)}`);
   const known = pages.get(digest);
   if (known) return known;
 
-  const page: Page = { digest, tools: [], byName: new Map(), size: 200 };
-  for (const item of list.items) {
+  const { items } = list;
+  const page: Page = { digest, tools: [], bounds: list.boundsOf(items), byName: new Map(), size: 300 };
+  for (const item of items) {
     const tool = await readTool(exchange, item);
     page.tools.push(tool);
-    page.size += tool ? 300 + tool.facts.name.length + sizeOfShape(tool.shape) : 8;
+    page.size += tool ? 300 + tool.facts.name.length + sizeOfShape(tool.shape) : 16;
     if (page.size > CACHE_BYTES.toolPages) throw tooManyTools();
     if (tool) page.byName.set(tool.facts.name, page.byName.has(tool.facts.name) ? "ambiguous" : tool);
   }

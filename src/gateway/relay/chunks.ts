@@ -1,15 +1,23 @@
-const SMALLEST_READ = 4 * 1024;
-const LARGEST_READ = 256 * 1024;
+import type { Room } from "../memory/room.ts";
+import { lengthOf, type Pieces } from "./json-edit.ts";
+import { SMALL_MESSAGE_BYTES } from "./limits.ts";
+
+const FIRST_READ = 4 * 1024;
+/** The buffer of a message that has room. Without any, it is no larger than a small message. */
+export const WIDE_READ = 256 * 1024;
+
+const encoder = new TextEncoder();
 
 /** Bytes gathered from many pieces, in time and space linear in their total. */
 export class GrowingBytes {
   #buffer = new Uint8Array(0);
   length = 0;
 
-  append(piece: Uint8Array, expectedTotal?: number): void {
+  /** `capacity` is the size to grow to, if it must. */
+  append(piece: Uint8Array, capacity = 2 * this.length): void {
     const length = this.length + piece.length;
     if (length > this.#buffer.length) {
-      const larger = new Uint8Array(Math.max(length, expectedTotal ?? 2 ** Math.ceil(Math.log2(this.length * 2))));
+      const larger = new Uint8Array(Math.max(length, capacity));
       larger.set(this.bytes);
       this.#buffer = larger;
     }
@@ -20,6 +28,29 @@ export class GrowingBytes {
   get bytes(): Uint8Array {
     return this.#buffer.subarray(0, this.length);
   }
+}
+
+/** Reads the rest of a message, as there is room. Undefined as soon as it is past the room's limit. */
+export async function gather(
+  room: Room,
+  head: Uint8Array,
+  read: () => Promise<Uint8Array | undefined>,
+  statedBytes: number | undefined,
+  onRoom?: () => void,
+): Promise<Uint8Array | undefined> {
+  const gathered = new GrowingBytes();
+  let capacity = SMALL_MESSAGE_BYTES;
+  for (let piece: Uint8Array | undefined = head; piece; piece = await read()) {
+    const bytes = statedBytes ?? gathered.length + piece.length;
+    if (bytes > room.limit) return undefined;
+    if (bytes > capacity) {
+      capacity = statedBytes ?? Math.max(WIDE_READ, 2 ** Math.ceil(Math.log2(bytes)));
+      await room.take(capacity, statedBytes === undefined);
+      onRoom?.();
+    }
+    gathered.append(piece, capacity);
+  }
+  return gathered.bytes;
 }
 
 /**
@@ -35,14 +66,15 @@ export class ChunkReader {
   }
 
   /** The chunk is valid until the next read. */
-  async read(): Promise<Uint8Array | undefined> {
+  read(largest = SMALL_MESSAGE_BYTES): Promise<Uint8Array | undefined> {
     const buffer = this.#last?.buffer;
     const size = buffer?.byteLength ?? 0;
-    const reuses = buffer && (size === LARGEST_READ || (this.#last?.length ?? 0) < size / 2);
-    const view = reuses ? new Uint8Array(buffer) : new Uint8Array(Math.max(SMALLEST_READ, size * 8));
-    const { done, value } = await this.#reader.read(view);
-    this.#last = value;
-    return done ? undefined : value;
+    const wanted = Math.min(largest, (this.#last?.length ?? 0) < size / 2 ? size : Math.max(FIRST_READ, size * 8));
+    const view = buffer && wanted === size ? new Uint8Array(buffer) : new Uint8Array(wanted);
+    return this.#reader.read(view).then(({ done, value }) => {
+      this.#last = value;
+      return done ? undefined : value;
+    });
   }
 
   release(): void {
@@ -55,15 +87,21 @@ export class ChunkReader {
 }
 
 /** Writes text as UTF-8 through one buffer, so that it is never held twice. */
-export async function copyText(text: string, write: (piece: Uint8Array) => Promise<void>): Promise<void> {
-  const buffer = new Uint8Array(Math.min(LARGEST_READ, 3 * text.length));
-  const encoder = new TextEncoder();
-  for (let at = 0; at < text.length; ) {
-    // One more character than can fit, so that the cut never parts a surrogate pair.
-    const { read, written } = encoder.encodeInto(text.slice(at, at + buffer.length + 1), buffer);
-    await write(buffer.subarray(0, written));
-    at += read;
+export async function copyText(pieces: Pieces, write: (bytes: Uint8Array) => Promise<void>): Promise<void> {
+  const buffer = new Uint8Array(Math.min(WIDE_READ, lengthOf(pieces)));
+  let filled = 0;
+  for (const piece of pieces) {
+    for (let at = 0; at < piece.length; ) {
+      // One more character than can fit, so that the cut never parts a surrogate pair.
+      const { read, written } = encoder.encodeInto(piece.slice(at, at + buffer.length + 1), buffer.subarray(filled));
+      at += read;
+      filled += written;
+      if (at === piece.length) break;
+      await write(buffer.subarray(0, filled));
+      filled = 0;
+    }
   }
+  await write(buffer.subarray(0, filled));
 }
 
 /** The body's length, where the headers state it. The runtime decompresses a body, but leaves its headers. */

@@ -1,15 +1,26 @@
 import { connectionLost, failure, RelayError } from "./errors.ts";
 
+/** The timer is first set no further ahead than this, so that an alarm for this long needs no new one. */
+export const FIRST_TICK_MS = 1000;
+
+export interface Alarm {
+  at: number;
+  /** Undefined once it has rung or been cancelled. */
+  act: (() => void) | undefined;
+}
+
 /**
  * Bounds how long one request waits on its upstream. It races promises instead of aborting them: an AbortSignal
  * on fetch costs a quarter of a bare forwarded call, and the runtime drops the fetch with the request anyway.
+ * Timers are dear too, so the request's other alarms share this one.
  */
 export class Deadline {
   readonly #seconds: number;
   #due = 0;
   #timer: ReturnType<typeof setTimeout> | undefined;
+  #timerAt = 0;
   #rejectWait: ((error: RelayError) => void) | undefined;
-  #slow: { at: number; act: () => void } | undefined;
+  #alarms: Alarm[] = [];
   /** Set by `end`. */
   ended: RelayError | undefined;
 
@@ -29,16 +40,21 @@ export class Deadline {
       step.then(resolve, (error) => reject(error instanceof RelayError ? error : connectionLost()));
       if (this.ended) return reject(this.ended);
       this.#rejectWait = reject;
-      this.#timer ??= this.#arm();
+      this.#wakeBy(this.#due);
     });
   }
 
-  /** Runs `act` if the upstream is still being waited for after `ms`. It shares the one timer, as timers are dear. */
-  ifSlowerThan(ms: number, act: () => void): void {
-    this.#slow = { at: Date.now() + ms, act };
-    if (this.#timer === undefined) return;
-    clearTimeout(this.#timer);
-    this.#timer = this.#arm();
+  /** Runs `act` after `ms`, whether or not the request has ended by then. */
+  alarm(ms: number, act: () => void): Alarm {
+    const alarm = { at: Date.now() + ms, act };
+    this.#alarms.push(alarm);
+    this.#wakeBy(alarm.at);
+    return alarm;
+  }
+
+  cancel(alarm: Alarm): void {
+    alarm.act = undefined;
+    if (!this.#rejectWait) this.pause();
   }
 
   /** Fails the current wait and every later one. */
@@ -47,26 +63,46 @@ export class Deadline {
     this.#rejectWait?.(error);
   }
 
-  /** Drops the timer, until the next wait. */
+  /** Stops timing the upstream, until the next wait. */
   pause(): void {
-    if (this.#timer !== undefined) clearTimeout(this.#timer);
+    this.#rejectWait = undefined;
+    if (this.#timer === undefined || this.#alarms.some(isSet)) return;
+    clearTimeout(this.#timer);
     this.#timer = undefined;
   }
 
-  #arm(): ReturnType<typeof setTimeout> {
-    const next = Math.min(this.#due, this.#slow?.at ?? Number.POSITIVE_INFINITY);
-    return setTimeout(() => this.#tick(), Math.min(next - Date.now(), this.#seconds * 1000));
+  #wakeBy(at: number): void {
+    if (this.#timer !== undefined && at >= this.#timerAt) return;
+    if (this.#timer !== undefined) clearTimeout(this.#timer);
+    const now = Date.now();
+    const furthest = this.#timerAt === 0 ? FIRST_TICK_MS : Math.max(this.#seconds * 1000, FIRST_TICK_MS);
+    this.#timerAt = Math.min(at, now + furthest);
+    this.#timer = setTimeout(() => this.#tick(), this.#timerAt - now);
   }
 
   #tick(): void {
-    const slow = this.#slow;
-    if (slow && Date.now() >= slow.at) {
-      this.#slow = undefined;
-      slow.act();
+    const now = Date.now();
+    this.#timer = undefined;
+    for (const alarm of this.#alarms) {
+      const { at, act } = alarm;
+      if (!act) continue;
+      if (at > now) this.#wakeBy(at);
+      else {
+        alarm.act = undefined;
+        act();
+      }
     }
-    this.#timer = Date.now() < this.#due ? this.#arm() : undefined;
-    if (this.#timer !== undefined) return;
-    const message = `The upstream was silent for ${this.#seconds} s, the policy's timeoutSeconds. A call may or may not have run.`;
-    this.#rejectWait?.(failure("upstream_timeout", message));
+    this.#alarms = this.#alarms.filter(isSet);
+    if (this.#rejectWait && now < this.#due) this.#wakeBy(this.#due);
+    else this.#rejectWait?.(this.#timeout());
   }
+
+  #timeout(): RelayError {
+    const message = `The upstream was silent for ${this.#seconds} s, the policy's timeoutSeconds. A call may or may not have run.`;
+    return failure("upstream_timeout", message);
+  }
+}
+
+function isSet({ act }: Alarm): boolean {
+  return act !== undefined;
 }

@@ -1,6 +1,7 @@
 import type { Denial } from "../../policy/decide.ts";
 import { wireReason } from "../../policy/reasons.ts";
 import { logFailure } from "../log.ts";
+import { NoRoom } from "../memory/room.ts";
 import { TenantUnavailable } from "../tenants/state.ts";
 import { JsonFault } from "./json-scanner.ts";
 import { CODE } from "./protocol.ts";
@@ -91,6 +92,7 @@ export function asRelayError(thrown: unknown): RelayError {
   if (thrown instanceof JsonFault) return failure("too_many_entries", `A message is refused: ${thrown.message}.`);
   if (thrown instanceof TenantUnavailable)
     return new RelayError(503, CODE.refused, "tenant_unavailable", thrown.message);
+  if (thrown instanceof NoRoom) return new RelayError(503, CODE.upstreamFailed, "gateway_busy", thrown.message);
   logFailure("relay_failed", thrown);
   return new RelayError(503, CODE.upstreamFailed, "gateway_unavailable", "The gateway could not finish the request.");
 }

@@ -102,6 +102,12 @@ export class Exchange {
     return this.#outcome !== undefined;
   }
 
+  /** Runs `act` if the exchange is still open after `ms`. */
+  ifSlowerThan(ms: number, act: () => void): void {
+    const alarm = this.deadline.alarm(ms, act);
+    this.onClose(() => this.deadline.cancel(alarm));
+  }
+
   /** Runs `closer` once, however the exchange ends; at once if it has. */
   onClose(closer: (outcome: string | number) => void): void {
     if (this.#outcome === undefined) this.#closers.push(closer);

@@ -2,15 +2,15 @@
 
 export class JsonFault extends Error {}
 
-/** Called with each direct child of a container; `key` is empty in an array. */
-export type Visit = (key: string, start: number, end: number) => void;
+/** Makes the node of one value. `key` is empty outside an object, and `children` is absent unless they were kept. */
+type MakeNode<Node> = (scanner: JsonScanner<Node>, key: string, start: number, end: number, children?: Node[]) => Node;
 
 /** A key or item can be two characters and take a hundred bytes once read, so size alone does not bound memory. */
 const MAX_ENTRIES = 100_000;
 /** The end of a value this long is noted, so that it is read once however many containers around it are opened. */
 const LONG_VALUE = 2048;
-/** Up to these sizes, a plain loop beats a regular expression and a list beats a set. */
-const SHORT_STRING = 32;
+/** Up to these sizes, a plain loop beats a regular expression, and comparing keys in place beats a set. */
+const SHORT_STRING = 64;
 const FEW_KEYS = 12;
 
 /** Bounded, since the engine keeps a record of each repetition. */
@@ -29,112 +29,174 @@ const BACKSLASH = 92;
 const CLOSE_ARRAY = 93;
 const CLOSE_OBJECT = 125;
 
-/** Every method takes the position where something starts, and returns the one after it. */
-export class JsonScanner {
+/** Where the first keys of each open object start and end. One scan runs at a time, so all share it. */
+const keySpans: number[] = [];
+
+/** Every private method takes the position where something starts, and returns the one after it. */
+export class JsonScanner<Node> {
   readonly text: string;
-  readonly #maxDepth: number;
-  /** While set, the first key that an object repeats goes to `duplicateKey`. */
-  findsDuplicates = false;
+  /** The first key that an object repeats, if `root` was asked to look. */
   duplicateKey: string | undefined;
   /** Objects and arrays read so far. */
   containers = 0;
+  readonly #maxDepth: number;
+  readonly #makeNode: MakeNode<Node>;
+  #findsDuplicates = false;
+  #keySpansUsed = 0;
+  /** Whether the string that was read last is short and has no escape. */
+  #wasPlain = false;
   #longValues: Map<number, number> | undefined;
 
-  constructor(text: string, maxDepth: number) {
+  constructor(text: string, maxDepth: number, makeNode: MakeNode<Node>) {
     this.text = text;
     this.#maxDepth = maxDepth;
+    this.#makeNode = makeNode;
   }
 
-  space(start: number): number {
+  /** Checks the whole text, or throws a JsonFault. On the way it keeps the members of `levels` levels of objects. */
+  root(levels: number, findsDuplicates: boolean): Node {
     const { text } = this;
-    let at = start;
-    for (; at < text.length; at++) {
-      const code = text.charCodeAt(at);
-      if (code > SPACE || (code !== SPACE && code !== 10 && code !== 13 && code !== 9)) break;
-    }
-    return at;
+    const start = afterSpace(text, 0);
+    const code = text.charCodeAt(start);
+    const children = code === OPEN_OBJECT ? [] : undefined;
+    this.#findsDuplicates = findsDuplicates;
+    const end = isOpening(code) ? this.#container(start, 1, children, levels) : this.#leaf(start, code);
+    this.#findsDuplicates = false;
+    if (afterSpace(text, end) < text.length) throw fault(end);
+    return this.#makeNode(this, "", start, end, children);
   }
 
-  value(start: number, depth: number, visit?: Visit): number {
-    const code = this.text.charCodeAt(start);
-    if (code === QUOTE) return this.#string(start);
-    if (code === OPEN_OBJECT || code === OPEN_ARRAY)
-      return this.#container(start, code === OPEN_OBJECT, depth + 1, visit);
-    return this.#scalar(start, code);
+  childrenAt(opening: number): Node[] {
+    const children: Node[] = [];
+    this.#container(opening, 1, children, 1);
+    return children;
   }
 
-  /** Most are plain integers, which a loop reads sooner than a regular expression starts. */
-  #scalar(start: number, first: number): number {
-    let at = start;
-    let code = first;
-    if (code > ZERO) while (code >= ZERO && code <= NINE) code = this.text.charCodeAt(++at);
-    const isWhole = at > start && (code === COMMA || code === CLOSE_OBJECT || code === CLOSE_ARRAY);
-    return isWhole ? at : this.#match(SCALAR, start);
-  }
-
-  fault(at: number): JsonFault {
-    return new JsonFault(`it is not valid JSON at character ${at}`);
-  }
-
-  #container(opening: number, isObject: boolean, depth: number, visit: Visit | undefined): number {
+  #container(opening: number, depth: number, kept: Node[] | undefined, levels: number): number {
     if (depth > this.#maxDepth) throw new JsonFault(`it nests deeper than the limit of ${this.#maxDepth} levels`);
+    const { text } = this;
+    const isObject = text.charCodeAt(opening) === OPEN_OBJECT;
     const close = isObject ? CLOSE_OBJECT : CLOSE_ARRAY;
-    const checksKeys = isObject && this.findsDuplicates;
-    let keys: string[] | Set<string> | undefined;
+    const checksKeys = isObject && this.#findsDuplicates;
+    const firstSpan = this.#keySpansUsed;
+    let keys: Set<string> | undefined;
     this.containers++;
-    let at = this.space(opening + 1);
-    for (let count = 0; this.text.charCodeAt(at) !== close; count++) {
-      if (count > 0) at = this.#after(COMMA, at);
-      if (count === MAX_ENTRIES && (checksKeys || visit)) {
+    let at = afterSpace(text, opening + 1);
+    for (let count = 0; text.charCodeAt(at) !== close; count++) {
+      if (count > 0) at = after(COMMA, text, at);
+      if (count === MAX_ENTRIES && (checksKeys || kept)) {
         throw new JsonFault("an object or list in it is past the limit of 100,000 entries");
       }
       let key = "";
       if (isObject) {
-        if (this.text.charCodeAt(at) !== QUOTE) throw this.fault(at);
+        if (text.charCodeAt(at) !== QUOTE) throw fault(at);
         const keyEnd = this.#string(at);
-        if (checksKeys || visit) key = this.#stringAt(at, keyEnd);
-        if (checksKeys) keys = keys ? this.#withKey(keys, key) : [key];
-        at = this.#after(COLON, this.space(keyEnd));
+        if (kept) key = this.#lastString(at, keyEnd);
+        if (checksKeys) keys = this.#checkKey(at, keyEnd, firstSpan, keys);
+        at = after(COLON, text, afterSpace(text, keyEnd));
       }
-      const end = (visit && this.#longValues?.get(at)) || this.value(at, depth);
+      const code = text.charCodeAt(at);
+      const children = kept && levels > 1 && code === OPEN_OBJECT ? [] : undefined;
+      const end =
+        (kept && this.#longValues?.get(at)) ||
+        (isOpening(code) ? this.#container(at, depth + 1, children, levels - 1) : this.#leaf(at, code));
       if (end - at > LONG_VALUE) this.#longValues = (this.#longValues ?? new Map()).set(at, end);
-      visit?.(key, at, end);
-      at = this.space(end);
+      kept?.push(this.#makeNode(this, key, at, end, children));
+      at = afterSpace(text, end);
     }
+    this.#keySpansUsed = firstSpan;
     return at + 1;
   }
 
-  #withKey(keys: string[] | Set<string>, key: string): string[] | Set<string> {
-    if (Array.isArray(keys) ? keys.includes(key) : keys.has(key)) this.duplicateKey ??= key;
-    if (!Array.isArray(keys)) return keys.add(key);
-    return keys.push(key) > FEW_KEYS ? new Set(keys) : keys;
+  /** Takes note of the key that was read last. Returns its object's keys, once they have had to become a set. */
+  #checkKey(start: number, end: number, firstSpan: number, keys: Set<string> | undefined): Set<string> | undefined {
+    const { text } = this;
+    const used = this.#keySpansUsed;
+    if (!keys && this.#wasPlain && used - firstSpan < 2 * FEW_KEYS) {
+      for (let span = firstSpan; span < used; span += 2) {
+        if (isSameSpan(text, span, start, end)) this.duplicateKey ??= this.#lastString(start, end);
+      }
+      keySpans[used] = start;
+      keySpans[used + 1] = end;
+      this.#keySpansUsed += 2;
+      return undefined;
+    }
+    const all = keys ?? keysBetween(text, firstSpan, used);
+    const key = this.#lastString(start, end);
+    if (all.has(key)) this.duplicateKey ??= key;
+    return all.add(key);
+  }
+
+  /** Most numbers are plain integers, which a loop reads sooner than a regular expression starts. */
+  #leaf(start: number, first: number): number {
+    if (first === QUOTE) return this.#string(start);
+    const { text } = this;
+    let at = start;
+    let code = first;
+    if (code === ZERO) code = text.charCodeAt(++at);
+    else while (code >= ZERO && code <= NINE) code = text.charCodeAt(++at);
+    const isWhole = at > start && (code === COMMA || code === CLOSE_OBJECT || code === CLOSE_ARRAY);
+    return isWhole ? at : afterMatch(SCALAR, text, start);
   }
 
   #string(opening: number): number {
     const { text } = this;
     let at = opening + 1;
+    this.#wasPlain = true;
     for (const end = at + SHORT_STRING; at < end; at++) {
       const code = text.charCodeAt(at);
       if (code === QUOTE) return at + 1;
       if (code === BACKSLASH || !(code >= SPACE)) break;
     }
-    while (text.charCodeAt(at) !== QUOTE) at = this.#match(STRING_RUN, at);
+    this.#wasPlain = false;
+    while (text.charCodeAt(at) !== QUOTE) at = afterMatch(STRING_RUN, text, at);
     return at + 1;
   }
 
-  #stringAt(start: number, end: number): string {
-    const inner = this.text.slice(start + 1, end - 1);
-    return inner.includes("\\") ? JSON.parse(this.text.slice(start, end)) : inner;
+  #lastString(start: number, end: number): string {
+    return this.#wasPlain ? this.text.slice(start + 1, end - 1) : JSON.parse(this.text.slice(start, end));
   }
+}
 
-  #after(code: number, at: number): number {
-    if (this.text.charCodeAt(at) !== code) throw this.fault(at);
-    return this.space(at + 1);
-  }
+function isSameSpan(text: string, span: number, start: number, end: number): boolean {
+  const offset = (keySpans[span] as number) - start;
+  if (keySpans[span + 1] !== end + offset) return false;
+  for (let at = end - 2; at > start; at--) if (text.charCodeAt(at) !== text.charCodeAt(at + offset)) return false;
+  return true;
+}
 
-  #match(pattern: RegExp, at: number): number {
-    pattern.lastIndex = at;
-    if (!pattern.test(this.text)) throw this.fault(at);
-    return pattern.lastIndex;
+function keysBetween(text: string, firstSpan: number, endSpan: number): Set<string> {
+  const keys = new Set<string>();
+  for (let span = firstSpan; span < endSpan; span += 2) {
+    keys.add(text.slice((keySpans[span] as number) + 1, (keySpans[span + 1] as number) - 1));
   }
+  return keys;
+}
+
+function isOpening(code: number): boolean {
+  return code === OPEN_OBJECT || code === OPEN_ARRAY;
+}
+
+function afterSpace(text: string, start: number): number {
+  let at = start;
+  for (; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code > SPACE || (code !== SPACE && code !== 10 && code !== 13 && code !== 9)) break;
+  }
+  return at;
+}
+
+function after(code: number, text: string, at: number): number {
+  if (text.charCodeAt(at) !== code) throw fault(at);
+  return afterSpace(text, at + 1);
+}
+
+function afterMatch(pattern: RegExp, text: string, at: number): number {
+  pattern.lastIndex = at;
+  if (!pattern.test(text)) throw fault(at);
+  return pattern.lastIndex;
+}
+
+function fault(at: number): JsonFault {
+  return new JsonFault(`it is not valid JSON at character ${at}`);
 }

@@ -1,41 +1,43 @@
 /**
- * JSON that is read and edited in place. `JSON.parse` rounds big numbers and hides duplicate keys, so the relay
- * keeps the sender's text and works on spans of it.
+ * JSON that is read in place. `JSON.parse` rounds big numbers and hides duplicate keys, so the relay keeps the
+ * sender's text and works on spans of it.
  */
 
-import { JsonFault, JsonScanner, OPEN_ARRAY, OPEN_OBJECT, QUOTE, type Visit } from "./json-scanner.ts";
+import { JsonFault, JsonScanner, OPEN_ARRAY, OPEN_OBJECT, QUOTE } from "./json-scanner.ts";
 
 const MAX_PARSED_CONTAINERS = 500_000;
+/** The first pass over a text this short keeps every level that the relay reads: down to `params._meta`'s members. */
+const SHORT_TEXT = 1024;
+const LEVELS_READ = 3;
+/** Up to this many, searching the members beats a map of them. */
+const FEW_MEMBERS = 16;
 const NULL_START = 110;
-const NO_MEMBERS: ReadonlyMap<string, Json> = new Map();
+const NONE: readonly Json[] = [];
 
 /** One value inside a valid JSON text. */
 export class Json {
-  readonly #scanner: JsonScanner;
+  /** Its name in the object that holds it. */
+  readonly key: string;
+  readonly #scanner: JsonScanner<Json>;
   readonly #start: number;
   readonly #end: number;
   readonly #firstCode: number;
-  #members: Map<string, Json> | undefined;
+  #children: Json[] | undefined;
+  #byKey: Map<string, Json> | undefined;
 
-  private constructor(scanner: JsonScanner, start: number, end: number) {
+  constructor(scanner: JsonScanner<Json>, key: string, start: number, end: number, children?: Json[]) {
+    this.key = key;
     this.#scanner = scanner;
     this.#start = start;
     this.#end = end;
     this.#firstCode = scanner.text.charCodeAt(start);
+    this.#children = children;
   }
 
   /** Checks the whole text, or throws a JsonFault. With `findDuplicates`, names a key that an object repeats. */
   static parse(text: string, maxDepth: number, findDuplicates = false): { root: Json; duplicateKey?: string } {
-    const scanner = new JsonScanner(text, maxDepth);
-    const members = new Map<string, Json>();
-    const start = scanner.space(0);
-    const visit: Visit = (key, from, to) => members.set(key, new Json(scanner, from, to));
-    scanner.findsDuplicates = findDuplicates;
-    const end = scanner.value(start, 0, text.charCodeAt(start) === OPEN_OBJECT ? visit : undefined);
-    scanner.findsDuplicates = false;
-    if (scanner.space(end) < text.length) throw scanner.fault(end);
-    const root = new Json(scanner, start, end);
-    root.#members = members;
+    const scanner = new JsonScanner(text, maxDepth, makeJson);
+    const root = scanner.root(text.length <= SHORT_TEXT ? LEVELS_READ : 1, findDuplicates);
     return { root, duplicateKey: scanner.duplicateKey };
   }
 
@@ -57,26 +59,37 @@ export class Json {
     return this.#firstCode === QUOTE ? JSON.parse(this.raw) : undefined;
   }
 
-  /** Empty for anything but an object. */
-  get members(): ReadonlyMap<string, Json> {
-    if (!this.isObject) return NO_MEMBERS;
-    if (!this.#members) {
-      const members = new Map<string, Json>();
-      this.#children((key, start, end) => members.set(key, new Json(this.#scanner, start, end)));
-      this.#members = members;
-    }
-    return this.#members;
+  /** In the sender's order, with any repeated keys. Empty for anything but an object. */
+  get members(): readonly Json[] {
+    if (!this.isObject) return NONE;
+    this.#children ??= this.#scanner.childrenAt(this.#start);
+    return this.#children;
   }
 
   /** Empty for anything but an array. */
-  get items(): Json[] {
-    const items: Json[] = [];
-    if (this.isArray) this.#children((_, start, end) => items.push(new Json(this.#scanner, start, end)));
-    return items;
+  get items(): readonly Json[] {
+    return this.isArray ? this.#scanner.childrenAt(this.#start) : NONE;
   }
 
+  /** Where each of these, its items, starts and ends in `raw`. */
+  boundsOf(items: readonly Json[]): Uint32Array {
+    const bounds = new Uint32Array(2 * items.length);
+    items.forEach((item, index) => {
+      bounds[2 * index] = item.#start - this.#start;
+      bounds[2 * index + 1] = item.#end - this.#start;
+    });
+    return bounds;
+  }
+
+  /** Of equal keys the last counts, as in `JSON.parse`. */
   get(key: string): Json | undefined {
-    return this.members.get(key);
+    const { members } = this;
+    if (members.length > FEW_MEMBERS) {
+      this.#byKey ??= new Map(members.map((member) => [member.key, member]));
+      return this.#byKey.get(key);
+    }
+    for (let index = members.length - 1; index >= 0; index--) if (members[index]?.key === key) return members[index];
+    return undefined;
   }
 
   /** Like `get`, for an optional member: Go and Python write an absent one as null. */
@@ -96,23 +109,10 @@ export class Json {
     }
     return JSON.parse(raw, reviver);
   }
-
-  #children(visit: Visit): void {
-    this.#scanner.value(this.#start, 0, visit);
-  }
 }
 
-/** The text of `object` with some members set to new JSON texts, or removed by `undefined`. */
-export function edited(object: Json | undefined, changes: Record<string, string | undefined>): string {
-  let text = "";
-  const add = (key: string, raw: string | undefined): void => {
-    if (raw !== undefined) text += `${text && ","}${JSON.stringify(key)}:${raw}`;
-  };
-  for (const [key, value] of object?.members ?? NO_MEMBERS) {
-    add(key, Object.hasOwn(changes, key) ? changes[key] : value.raw);
-  }
-  for (const key in changes) if (!object?.members.has(key)) add(key, changes[key]);
-  return `{${text}}`;
+function makeJson(scanner: JsonScanner<Json>, key: string, start: number, end: number, children?: Json[]): Json {
+  return new Json(scanner, key, start, end, children);
 }
 
 /** Whether two JSON texts name one request id or progress token, however each peer spelled or rounded it. */

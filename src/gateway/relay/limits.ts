@@ -1,5 +1,4 @@
-const KiB = 1024;
-const MiB = 1024 * KiB;
+import { KiB, MiB } from "../memory/budget.ts";
 
 export const MAX_REQUEST_BYTES = 8 * MiB;
 export const MAX_REQUEST_DEPTH = 64;

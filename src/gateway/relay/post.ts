@@ -1,6 +1,7 @@
 // One POSTed message: decide, record, forward.
 import type { Decision } from "../../policy/decide.ts";
 import type { RunningEvent } from "../audit/running.ts";
+import type { Eventually } from "../eventually.ts";
 import { overRequestCap } from "../rules/request-cap.ts";
 import { EVENT_STREAM, respondWith } from "./answer/framing.ts";
 import { reviewFor } from "./answer/reviews.ts";
@@ -81,7 +82,7 @@ function reasonNotSent({ named }: Posted, code: number): "listing_failed" | "not
   return named?.tool !== undefined && code === CODE.upstreamFailed ? "listing_failed" : "not_relayed";
 }
 
-function placeOf({ exchange, message, headers, version }: Posted): Promise<Place> {
+function placeOf({ exchange, message, headers, version }: Posted): Eventually<Place> {
   const { meta, method } = message;
   if (exchange.era === "modern") {
     exchange.client = { capabilities: meta?.get(META.capabilities)?.raw, info: meta?.get(META.clientInfo)?.raw };

@@ -3,23 +3,22 @@ import { storedIfStopping } from "../audit/running.ts";
 import { authenticate } from "../auth/caller.ts";
 import { challenge } from "../auth/resource-metadata.ts";
 import type { Gateway } from "../context.ts";
-import { allowsOrigin } from "../cors.ts";
 import { isDraining } from "../drain.ts";
+import { after, type Eventually } from "../eventually.ts";
 import { cachedTenant, loadTenant } from "../tenants/state.ts";
 import { respondWith } from "./answer/framing.ts";
 import { asRelayError, RelayError, stopping } from "./errors.ts";
 import { Exchange, REQUEST_ID_HEADER } from "./exchange.ts";
-import { Room } from "./memory.ts";
 import { servePost } from "./post.ts";
 import { CODE, errorMessage } from "./protocol.ts";
 import { readBody, textOf } from "./request/body.ts";
+import { answerPreflight, checkOrigin } from "./request/cors.ts";
 import { parseMessage } from "./request/message.ts";
 import { methodNotAllowed, serveSessionRequest } from "./sessions/session-requests.ts";
 
 const PATH = /^[^/]+\/\/[^/]+\/mcp\/([\w-]{1,40})\/([\w.-]{1,100})\/?(?:\?|$)/;
 const TRACE_HEADERS = ["traceparent", "tracestate", "baggage"];
 const BAGGAGE_ALONE = ["baggage"];
-const EXPOSED_HEADERS = `mcp-session-id, www-authenticate, ${REQUEST_ID_HEADER}`;
 
 export async function relay(request: Request, gateway: Gateway): Promise<Response> {
   const responseHeaders: Record<string, string> = { [REQUEST_ID_HEADER]: crypto.randomUUID() };
@@ -36,9 +35,7 @@ export async function relay(request: Request, gateway: Gateway): Promise<Respons
     if (method === "GET" || method === "DELETE") return await serveSessionRequest(exchange, method, headers);
     if (method !== "POST") throw methodNotAllowed(responseHeaders);
 
-    const room = new Room("request", exchange.tenant.objectId);
-    exchange.onClose(() => room.leave());
-    const message = parseMessage(textOf(await readBody(request, room)));
+    const message = parseMessage(textOf(await readBody(exchange, request)));
     id = message.method === undefined ? undefined : message.id;
     // The client chooses how long an upload takes, and could hold it back until after a revocation or a new policy.
     if (cachedTenant(gateway, exchange.tenant.id) !== exchange.tenant || Date.now() >= exchange.caller.expiresAt) {
@@ -60,46 +57,27 @@ export async function relay(request: Request, gateway: Gateway): Promise<Respons
 }
 
 /** Checks the origin and the token. Undefined for a CORS preflight, whose answer is its headers. */
-async function admit(
+function admit(
   request: Request,
   gateway: Gateway,
   responseHeaders: Record<string, string>,
-): Promise<Exchange | undefined> {
-  const [, tenantId, upstream] = PATH.exec(request.url) ?? [];
+): Eventually<Exchange | undefined> {
+  const path = PATH.exec(request.url);
+  const tenantId = path?.[1];
+  const upstream = path?.[2];
   if (!tenantId || !upstream) {
     throw new RelayError(404, CODE.invalidRequest, "not_found", "The relay is at /mcp/{tenant}/{upstream}.");
   }
-  const tenant = cachedTenant(gateway, tenantId) ?? (await loadTenant(gateway, tenantId));
-  const origin = request.headers.get("origin");
-  if (origin !== null) {
-    if (!allowsOrigin(gateway, tenant, origin)) {
-      throw new RelayError(
-        403,
-        CODE.refused,
-        "origin_not_allowed",
-        "This origin is not among the policy's hostOrigins.",
-      );
-    }
-    responseHeaders["access-control-allow-origin"] = origin;
-    responseHeaders["access-control-expose-headers"] = EXPOSED_HEADERS;
-    responseHeaders.vary = "origin";
-  }
-  if (request.method === "OPTIONS") {
-    responseHeaders["access-control-allow-methods"] = "GET, POST, DELETE";
-    // Mcp-Param headers have no fixed names. Only the ones that the relay knows go any further.
-    responseHeaders["access-control-allow-headers"] = request.headers.get("access-control-request-headers") ?? "";
-    responseHeaders["access-control-max-age"] = "7200";
-    return undefined;
-  }
-  const caller = tenant && (await authenticate(gateway, tenant, request, upstream));
-  if (tenant && caller) return new Exchange(gateway, tenant, caller, upstream, responseHeaders);
-  responseHeaders["www-authenticate"] = challenge(gateway, tenant, upstream);
-  throw new RelayError(
-    401,
-    CODE.refused,
-    "unauthorized",
-    "The bearer token is missing, expired or not for this tenant.",
-  );
+  return after(cachedTenant(gateway, tenantId) ?? loadTenant(gateway, tenantId), (tenant) => {
+    checkOrigin(request, gateway, tenant, responseHeaders);
+    if (request.method === "OPTIONS") return void answerPreflight(request, responseHeaders);
+    return after(tenant && authenticate(gateway, tenant, request, upstream), (caller) => {
+      if (tenant && caller) return new Exchange(gateway, tenant, caller, upstream, responseHeaders);
+      responseHeaders["www-authenticate"] = challenge(gateway, tenant, upstream);
+      const message = "The bearer token is missing, expired or not for this tenant.";
+      throw new RelayError(401, CODE.refused, "unauthorized", message);
+    });
+  });
 }
 
 /** W3C Trace Context and Baggage. */

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Denial } from "../../policy/decide.ts";
-import { CACHE_BYTES } from "../cache-sizes.ts";
+import { CACHE_BYTES } from "../memory/budget.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 
 const MINUTE_MS = 60_000;

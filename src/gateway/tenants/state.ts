@@ -1,7 +1,8 @@
 import { LRUCache } from "lru-cache";
-import { CACHE_BYTES } from "../cache-sizes.ts";
 import type { Gateway } from "../context.ts";
 import { logFailure } from "../log.ts";
+import { CACHE_BYTES } from "../memory/budget.ts";
+import { Cache } from "../memory/caches.ts";
 import { pause, readFromObject } from "./deadline.ts";
 import { findObjectId, isUnlisted } from "./directory.ts";
 import { tenantObject } from "./stubs.ts";
@@ -32,7 +33,7 @@ interface Entry {
   checkedAt: number;
 }
 
-const entries = new LRUCache<string, Entry>({ max: 10_000, maxSize: CACHE_BYTES.tenants, sizeCalculation: sizeOf });
+const entries = new Cache<Entry>("tenants", { max: 10_000, sizeCalculation: sizeOf });
 const failedAt = new LRUCache<string, number>({ max: 1_000 });
 /** The newest refresh in flight for each tenant. Only that one may write the cache. */
 const refreshes = new Map<string, { startedAt: number }>();

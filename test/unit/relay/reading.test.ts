@@ -3,7 +3,8 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { asLargeResult, copyLargeResult } from "../../../src/gateway/relay/answer/large.ts";
 import { GrowingBytes } from "../../../src/gateway/relay/chunks.ts";
-import { edited, Json } from "../../../src/gateway/relay/json.ts";
+import { Json } from "../../../src/gateway/relay/json.ts";
+import { edited } from "../../../src/gateway/relay/json-edit.ts";
 import { SseDecoder } from "../../../src/gateway/relay/upstream/sse-decoder.ts";
 
 const seeded = { seed: 20260728, numRuns: 1000 };
@@ -70,7 +71,7 @@ test("any chunking of a large result changes its id and adds its defaults, and n
       const edits = { sentId: '"sent"', callerId: '"$&é"', added: { resultType: '"complete"' }, mustBeFinished: false };
       await copyLargeResult(
         asLargeResult(head, '"sent"', []),
-        { more: async () => pieces.shift() },
+        async () => pieces.shift(),
         edits,
         async (piece) => written.append(piece),
       );

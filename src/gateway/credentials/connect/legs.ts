@@ -1,7 +1,6 @@
-import { LRUCache } from "lru-cache";
 import type { IssuerPolicy } from "../../../policy/credentials-schema.ts";
-import { CACHE_BYTES } from "../../cache-sizes.ts";
 import type { Gateway } from "../../context.ts";
+import { Cache } from "../../memory/caches.ts";
 import { relayUrl } from "../../relay-url.ts";
 import type { Tenant } from "../../tenants/tenant.ts";
 import { type Discovery, discoverServer, discoverUpstream } from "../oauth/discovery.ts";
@@ -24,11 +23,10 @@ export interface Leg {
   discover(): Promise<Discovery>;
 }
 
-const discoveries = new LRUCache<string, Discovery>({
+const discoveries = new Cache<Discovery>("oauthMetadata", {
   ttl: 60_000,
   // The default keeps time with a timer, which belongs to one request.
   ttlResolution: 0,
-  maxSize: CACHE_BYTES.oauthMetadata,
   sizeCalculation: (discovery, key) => key.length + JSON.stringify(discovery).length,
 });
 

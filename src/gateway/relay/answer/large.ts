@@ -3,7 +3,6 @@
 import type { GrowingBytes } from "../chunks.ts";
 import { invalidAnswer } from "../errors.ts";
 import { sameId } from "../json.ts";
-import type { Answer } from "../upstream/answer.ts";
 
 /** Longer than any id, with its neighbours. */
 const EDGE_BYTES = 2048;
@@ -57,7 +56,7 @@ export interface LargeEdits {
 /** Writes the message. Its last bytes are kept back until they are checked, so a bad one is never complete. */
 export async function copyLargeResult(
   { head, opening, hasId }: LargeResult,
-  answer: Answer,
+  more: () => Promise<Uint8Array | undefined>,
   { sentId, callerId, added, mustBeFinished }: LargeEdits,
   write: (bytes: Uint8Array) => Promise<void>,
 ): Promise<void> {
@@ -65,7 +64,7 @@ export async function copyLargeResult(
   const start = opening.replace(FIRST_ID, () => `"id":${callerId}`);
   let kept: Uint8Array = encoder.encode(start + members.join(""));
   let piece: Uint8Array | undefined = head.bytes.subarray(encoder.encode(opening).length);
-  for (; piece; piece = await answer.more()) {
+  for (; piece; piece = await more()) {
     if (piece.length < 2 * EDGE_BYTES) kept = joined(kept, piece);
     else {
       await Promise.all([write(kept), write(piece.subarray(0, -EDGE_BYTES))]);

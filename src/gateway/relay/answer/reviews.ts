@@ -5,6 +5,7 @@ import { forgetCatalog, listIn, readPage, rememberCatalog } from "../catalog.ts"
 import { refusal } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
 import type { Json } from "../json.ts";
+import { type Changes, filteredPieces, type Pieces } from "../json-edit.ts";
 import { decideNamed, type Named } from "../methods.ts";
 import type { Message } from "../request/message.ts";
 import type { Route } from "../upstream/route.ts";
@@ -26,10 +27,11 @@ export function reviewFor(exchange: Exchange, route: Route, message: Message, na
   if (!list) return undefined;
   const { policy, caller, name } = exchange;
   return async (result) => {
-    const shown = listIn(result, list.key).items.filter(
-      (item) => decideNamed(policy, caller, name, { [list.names]: item.get(list.field)?.string }).allow,
-    );
-    return filtered(exchange, result, list.key, shown);
+    const array = listIn(result, list.key);
+    const { items } = array;
+    const isShown = (index: number): boolean =>
+      decideNamed(policy, caller, name, { [list.names]: items[index]?.get(list.field)?.string }).allow;
+    return filtered(exchange, result, list.key, filteredPieces(array, array.boundsOf(items), isShown));
   };
 }
 
@@ -44,7 +46,7 @@ function toolList(exchange: Exchange, route: Route, { params }: Message): Review
     if (isWhole) rememberCatalog(exchange, route.link, [page], askedAt);
     else forgetCatalog(exchange, route.link);
 
-    const shown = list.items.filter((_, index) => {
+    const shown = filteredPieces(list, page.bounds, (index) => {
       const tool = page.tools[index];
       if (!tool || page.byName.get(tool.facts.name) !== tool) return false;
       const decision = decideToolListing(policy, caller, name, tool.facts);
@@ -58,9 +60,9 @@ function toolList(exchange: Exchange, route: Route, { params }: Message): Review
 }
 
 /** What is left depends on the caller, so no shared cache may keep it. */
-function filtered(exchange: Exchange, result: Json, key: string, shown: Json[]): Record<string, string> {
-  const changes = { [key]: `[${shown.map((item) => item.raw).join(",")}]` };
-  if (exchange.era === "modern" || result.members.has("cacheScope")) changes.cacheScope = '"private"';
+function filtered(exchange: Exchange, result: Json, key: string, shown: Pieces): Changes {
+  const changes: Changes = { [key]: shown };
+  if (exchange.era === "modern" || result.get("cacheScope")) changes.cacheScope = '"private"';
   return changes;
 }
 

@@ -5,7 +5,8 @@ import type { Eventually } from "../../eventually.ts";
 import { modernError } from "../bridge.ts";
 import { notCarried } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
-import { edited, type Json, sameId } from "../json.ts";
+import { type Json, sameId } from "../json.ts";
+import { type Changes, edited, editedPieces, type Pieces } from "../json-edit.ts";
 import type { Link } from "../upstream/send.ts";
 
 /** A request as it was forwarded. Ids and tokens are JSON texts. */
@@ -17,7 +18,7 @@ export interface Call {
   /** Members that the result gets where it lacks them. */
   defaults: Record<string, string>;
   /** Sees a result that was read whole, and returns the members to change. */
-  review?: (result: Json) => Promise<Record<string, string> | undefined>;
+  review?: (result: Json) => Promise<Changes | undefined>;
   /** No result may pass unreviewed, whatever its size. */
   mustReview?: boolean;
 }
@@ -44,25 +45,18 @@ export function translateMessage(
 
 /** The response for the client, and a word on it for the trail. */
 export interface Translated {
-  text: string;
+  pieces: Pieces;
   outcome: string;
 }
 
 export function translateResponse(exchange: Exchange, link: Link, call: Call, response: Json): Eventually<Translated> {
   const result = response.get("result");
-  if (!call.review || !result?.isObject) return translated(exchange, link, call, response, {});
-  return call.review(result).then((reviewed = {}) => translated(exchange, link, call, response, reviewed));
+  if (!call.review || !result?.isObject) return translated(exchange, link, call, response);
+  return call.review(result).then((reviewed) => translated(exchange, link, call, response, reviewed));
 }
 
-function translated(
-  exchange: Exchange,
-  link: Link,
-  call: Call,
-  response: Json,
-  members: Record<string, string>,
-): Translated {
-  const changes: Record<string, string> = {};
-  if (response.get("id")?.raw !== call.callerId) changes.id = call.callerId;
+function translated(exchange: Exchange, link: Link, call: Call, response: Json, reviewed?: Changes): Translated {
+  let changes: Changes | undefined = response.get("id")?.raw === call.callerId ? undefined : { id: call.callerId };
   const result = response.get("result");
   const error = response.get("error");
   let outcome = "error";
@@ -70,8 +64,15 @@ function translated(
     const type = result.get("resultType")?.string ?? "complete";
     if (type !== "complete" && link.era !== exchange.era) throw notCarried(`A result of type ${type.slice(0, 40)}`);
     outcome = result.get("isError")?.raw === "true" ? "tool_error" : type === "input_required" ? type : "ok";
-    for (const key in call.defaults) if (!result.members.has(key)) members[key] ??= call.defaults[key] as string;
-    if (Object.keys(members).length > 0) changes.result = edited(result, members);
-  } else if (error && link.era === "legacy" && exchange.era === "modern") changes.error = modernError(error);
-  return { text: Object.keys(changes).length > 0 ? edited(response, changes) : response.raw, outcome };
+    let members = reviewed;
+    for (const key in call.defaults) {
+      if (result.get(key)) continue;
+      members ??= {};
+      members[key] ??= call.defaults[key];
+    }
+    if (members) changes = { id: call.callerId, result: editedPieces(result, members) };
+  } else if (error && link.era === "legacy" && exchange.era === "modern") {
+    changes = { id: call.callerId, error: modernError(error) };
+  }
+  return { pieces: changes ? editedPieces(response, changes) : [response.raw], outcome };
 }

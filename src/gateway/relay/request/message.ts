@@ -60,8 +60,8 @@ export function checkUnambiguous(message: Message): void {
   if (duplicateKey !== undefined) throw invalidRequest(`The key ${quoted(duplicateKey)} appears twice in one object.`);
   checkSpelling(root, ENVELOPE_KEYS);
   if (root.get("jsonrpc")?.string !== "2.0") throw invalidRequest('The body is not a message with "jsonrpc": "2.0".');
-  const outcomes = Number(root.members.has("result")) + Number(root.members.has("error"));
-  const wellFormed = root.members.has("method") ? message.method && outcomes === 0 : message.id && outcomes === 1;
+  const outcomes = (root.get("result") ? 1 : 0) + (root.get("error") ? 1 : 0);
+  const wellFormed = root.get("method") ? message.method && outcomes === 0 : message.id && outcomes === 1;
   if (!wellFormed) throw invalidRequest("A message has a method, or else an id and one of result and error.");
   if ((params && !params.isObject) || (meta && !meta.isObject)) {
     throw invalidRequest("params and params._meta are objects.", CODE.invalidParams);
@@ -72,8 +72,9 @@ export function checkUnambiguous(message: Message): void {
 }
 
 function checkSpelling(object: Json, known: Map<string, string>): void {
-  for (const key of object.members.keys()) {
-    if (known.get(key) === key) continue;
+  for (const { key } of object.members) {
+    // No change of case makes a slash, as the long keys of `_meta` have, into anything else.
+    if (key.includes("/") || known.get(key) === key) continue;
     const meant = known.get(foldCase(key));
     if (meant !== undefined && meant !== key) throw differsByCase(key, meant);
   }

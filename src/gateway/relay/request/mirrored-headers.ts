@@ -77,23 +77,29 @@ export function mirroredArguments(shape: ArgumentShape, path: string[] = []): Mi
   ]);
 }
 
-/**
- * The Mcp-Param headers for a call. Those that the tool declares come from the body, which the caller's must
- * match; the specification has an intermediary pass on any others.
- */
+/** All of a caller's Mcp-Param headers. The specification has an intermediary pass on those that it does not know. */
+export function sentParamHeaders(sent: Headers): Record<string, string> {
+  const headers: Record<string, string> = {};
+  sent.forEach((value, name) => {
+    if (name.startsWith("mcp-param-")) headers[name] = value;
+  });
+  return headers;
+}
+
+/** The Mcp-Param headers that a tool declares. They come from the body, which the caller's must match. */
 export function paramHeaders(
   sent: Headers | undefined,
   mirrored: MirroredArgument[],
   args: Json | undefined,
 ): Record<string, string> {
   const headers: Record<string, string> = {};
-  for (const name of sent?.keys() ?? []) if (name.startsWith("mcp-param-")) headers[name] = sent?.get(name) ?? "";
   for (const { header, path } of mirrored) {
     const value = path.reduce((json, key) => json?.get(key), args);
     const isAbsent = !value || value.isObject || value.isArray || value.raw === "null";
     const text = isAbsent ? undefined : (value.string ?? value.raw);
-    if (headers[header] !== undefined) {
-      const given = decodeHeaderValue(headers[header]);
+    const encoded = headers[header] ?? sent?.get(header);
+    if (typeof encoded === "string") {
+      const given = decodeHeaderValue(encoded);
       const isSameNumber = value?.string === undefined && given && Number(given) === Number(text);
       if (text === undefined || (given !== text && !isSameNumber)) throw mismatch(header);
     }

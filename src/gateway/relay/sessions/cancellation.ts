@@ -37,5 +37,5 @@ export function watchForCancellation(
     }
   };
   // Should the object fail, the call still ends by its deadline.
-  exchange.deadline.ifSlowerThan(WATCH_AFTER_MS, () => void watch().catch(() => {}));
+  exchange.ifSlowerThan(WATCH_AFTER_MS, () => void watch().catch(() => {}));
 }

@@ -4,7 +4,8 @@ import { carriedClientCapabilities, discoverResult, initializeResult } from "../
 import { invalidRequest } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
 import type { ClientRequest } from "../forward.ts";
-import { edited, type Json } from "../json.ts";
+import type { Json } from "../json.ts";
+import { edited } from "../json-edit.ts";
 import { CODE, resultMessage } from "../protocol.ts";
 import { describeUpstream, discoverInstead, sessionIdOf, sessionlessLink, traitsOf } from "../upstream/links.ts";
 import { Reply } from "../upstream/reply.ts";

@@ -1,8 +1,7 @@
 // The session ids that legacy clients hold. Each is its own state, sealed, so that any isolate can serve it.
 
-import { LRUCache } from "lru-cache";
-import { CACHE_BYTES } from "../../cache-sizes.ts";
 import type { Eventually } from "../../eventually.ts";
+import { Cache } from "../../memory/caches.ts";
 import type { ClientProfile, Exchange } from "../exchange.ts";
 
 export type ClientSession =
@@ -15,8 +14,7 @@ const PURPOSE = "mcp-session";
 /** Nothing says when a session has ended. Those still in use are simply opened again. */
 const EMPTY_EVERY_MS = 120_000;
 
-const opened = new LRUCache<string, { scope: string; session: ClientSession }>({
-  maxSize: CACHE_BYTES.clientSessions,
+const opened = new Cache<{ scope: string; session: ClientSession }>("clientSessions", {
   sizeCalculation: ({ scope }, sealed) => 100 + scope.length + 2 * sealed.length,
 });
 

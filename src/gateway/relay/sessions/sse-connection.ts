@@ -1,9 +1,9 @@
+import { Room } from "../../memory/room.ts";
 import { KEEP_ALIVE } from "../answer/framing.ts";
 import { idOfLargeResult } from "../answer/large.ts";
 import { RelayError } from "../errors.ts";
 import type { Json } from "../json.ts";
 import { SECONDS_FOR_A_PERSON } from "../limits.ts";
-import { Room } from "../memory.ts";
 import { errorMessage, isOwnId } from "../protocol.ts";
 import { Answer } from "../upstream/answer.ts";
 import { answerToUpstream, parseAnswer } from "../upstream/reply.ts";
@@ -47,7 +47,7 @@ export class SseConnection {
 
   /** False unless the stream names an endpoint on its own origin, where credentials may go. */
   async start(url: string, response: Response): Promise<boolean> {
-    const answer = new Answer(response, (step) => step);
+    const answer = new Answer(response);
     let first = answer.events && (await answer.next());
     while (first === "comment" || (first && "event" in first && first.event !== "endpoint"))
       first = await answer.next();

@@ -1,71 +1,85 @@
-import { ChunkReader, GrowingBytes, statedLength } from "../chunks.ts";
+import type { Eventually } from "../../eventually.ts";
+import type { Room } from "../../memory/room.ts";
+import { ChunkReader, GrowingBytes, gather, statedLength, WIDE_READ } from "../chunks.ts";
+import { type Deadline, FIRST_TICK_MS } from "../deadline.ts";
 import { connectionLost, failure } from "../errors.ts";
 import { SMALL_MESSAGE_BYTES } from "../limits.ts";
-import type { Room } from "../memory.ts";
 import { SseDecoder, type SsePart } from "./sse-decoder.ts";
 
 /** A small message whole, the first bytes of a large one, or a keep-alive comment. */
 export type Arrival = { event: string; text: string } | { head: GrowingBytes } | "comment";
 
-type Wait = <T>(step: Promise<T>) => Promise<T>;
-
-const DRAIN_MS = 1000;
 const decoder = new TextDecoder();
 
 /** The messages in the body of an upstream's HTTP answer, whether it is one JSON text or an event stream. */
 export class Answer {
   readonly response: Response;
+  readonly status: number;
+  readonly type: string;
   /** Present for an event stream. */
   readonly events: SseDecoder | undefined;
+  /** Of a JSON body, if it is stated. */
   readonly length: number | undefined;
   /** The id of the event that was read last, if it has one. */
   eventId: string | undefined;
-  readonly #wait: Wait;
+  readonly #deadline: Deadline | undefined;
   #reader: ChunkReader | undefined;
   #parts: SsePart[] = [];
   #nextPart = 0;
   #ended = false;
   #partial: GrowingBytes | undefined;
 
-  constructor(response: Response, wait: Wait) {
+  constructor(response: Response, deadline?: Deadline) {
+    const { headers } = response;
     this.response = response;
-    this.events = /^text\/event-stream/i.test(response.headers.get("content-type") ?? "")
-      ? new SseDecoder()
-      : undefined;
-    this.length = statedLength(response.headers);
-    this.#wait = wait;
+    this.status = response.status;
+    this.type = headers.get("content-type") ?? "";
+    this.events = /^text\/event-stream/i.test(this.type) ? new SseDecoder() : undefined;
+    this.length = this.events ? undefined : statedLength(headers);
+    this.#deadline = deadline;
   }
 
   /** Undefined at the end. An event that the stream cuts short is dropped, as the standard has it. */
-  async next(): Promise<Arrival | undefined> {
-    if (!this.events && !this.#ended && this.length !== undefined && this.length <= SMALL_MESSAGE_BYTES) {
-      this.#ended = true;
-      return { event: "message", text: await this.#wait(this.response.text()) };
-    }
-    for (let part = this.#take() ?? (await this.#read()); part; part = this.#take() ?? (await this.#read())) {
-      if (part === "comment") return part;
-      const gathered = this.#partial ?? new GrowingBytes();
+  next(): Promise<Arrival | undefined> {
+    if (this.#ended || this.length === undefined || this.length > SMALL_MESSAGE_BYTES) return this.#nextInParts();
+    this.#ended = true;
+    return this.#wait(this.response.text()).then((text) => ({ event: "message", text }));
+  }
+
+  async #nextInParts(): Promise<Arrival | undefined> {
+    for (;;) {
+      while (this.#needsChunk) this.#split(await this.#readChunk());
+      const part = this.#take();
+      if (!part || part === "comment") return part;
+      const gathered = this.#partial;
       this.#partial = undefined;
-      if ("end" in part) return { event: part.end, text: decoder.decode(gathered.bytes) };
-      gathered.append(part);
-      if (gathered.length > SMALL_MESSAGE_BYTES) return { head: gathered };
-      this.#partial = gathered;
+      if ("end" in part) return { event: part.end, text: decoder.decode(gathered?.bytes) };
+      const following = this.#parts[this.#nextPart];
+      if (!gathered && part.length <= SMALL_MESSAGE_BYTES && typeof following === "object" && "end" in following) {
+        this.#take();
+        return { event: following.end, text: decoder.decode(part) };
+      }
+      const longer = gathered ?? new GrowingBytes();
+      longer.append(part);
+      if (longer.length > SMALL_MESSAGE_BYTES) return { head: longer };
+      this.#partial = longer;
     }
-    return undefined;
   }
 
   /** More of a large message, valid until the next call; undefined once it is complete. */
-  async more(): Promise<Uint8Array | undefined> {
+  async more(largest?: number): Promise<Uint8Array | undefined> {
     for (;;) {
-      const part = this.#take() ?? (await this.#read());
+      while (this.#needsChunk) this.#split(await this.#readChunk(largest));
+      const part = this.#take();
       if (!part) throw connectionLost();
       if (part !== "comment") return "end" in part ? undefined : part;
     }
   }
 
-  /** A large message whole. */
+  /** A large message whole. The time that it waits for room is not the upstream's. */
   async hold(head: GrowingBytes, room: Room): Promise<Uint8Array> {
-    const bytes = await room.gather(head, () => this.more(), this.events ? undefined : this.length);
+    const more = (): Promise<Uint8Array | undefined> => this.more(WIDE_READ);
+    const bytes = await gather(room, head.bytes, more, this.length, () => this.#deadline?.renew());
     if (bytes) return bytes;
     throw failure("answer_too_large", "The upstream's answer must be read whole, and exceeds the limit of 16 MiB.");
   }
@@ -79,15 +93,16 @@ export class Answer {
 
   /** Reads on to the end that follows a final message, so that the connection can be used again. */
   drain(ctx: ExecutionContext): void {
-    if (this.#ended) return;
-    const reader = this.#open();
+    const reader = this.#ended ? undefined : this.#open();
+    const deadline = this.#deadline;
     this.#ended = true;
-    const timer = setTimeout(() => reader?.cancel(), DRAIN_MS);
+    if (!reader || !deadline) return;
+    const alarm = deadline.alarm(FIRST_TICK_MS, () => reader.cancel());
     const finish = (chunk?: unknown): void => {
-      clearTimeout(timer);
-      if (chunk) reader?.cancel();
+      deadline.cancel(alarm);
+      if (chunk) reader.cancel();
     };
-    ctx.waitUntil(Promise.resolve(reader?.read()).then(finish, finish));
+    ctx.waitUntil(reader.read().then(finish, finish));
   }
 
   cancel(): void {
@@ -95,27 +110,36 @@ export class Answer {
     this.#ended = true;
   }
 
+  #wait<T>(step: Promise<T>): Promise<T> {
+    return this.#deadline?.wait(step) ?? step;
+  }
+
   #open(): ChunkReader | undefined {
-    if (!this.#reader && this.response.body) this.#reader = new ChunkReader(this.response.body);
+    const body = this.#reader ? undefined : this.response.body;
+    if (body) this.#reader = new ChunkReader(body);
     return this.#reader;
+  }
+
+  get #needsChunk(): boolean {
+    return !this.#ended && this.#nextPart === this.#parts.length;
+  }
+
+  #readChunk(largest?: number): Eventually<Uint8Array | undefined> {
+    const reader = this.#open();
+    return reader && this.#wait(reader.read(largest));
+  }
+
+  #split(chunk: Uint8Array | undefined): void {
+    this.#parts = [];
+    this.#nextPart = 0;
+    if (!chunk) this.#ended = true;
+    if (!this.events) this.#parts.push(chunk ?? { end: "message" });
+    else if (chunk) this.events.push(chunk, this.#parts);
   }
 
   #take(): SsePart | undefined {
     const part = this.#nextPart < this.#parts.length ? this.#parts[this.#nextPart++] : undefined;
     if (typeof part === "object" && "end" in part) this.eventId = part.id;
     return part;
-  }
-
-  async #read(): Promise<SsePart | undefined> {
-    this.#parts = [];
-    this.#nextPart = 0;
-    while (!this.#ended && this.#parts.length === 0) {
-      const reader = this.#open();
-      const chunk = reader && (await this.#wait(reader.read()));
-      if (!chunk) this.#ended = true;
-      if (!this.events) return chunk ?? { end: "message" };
-      if (chunk) this.events.push(chunk, this.#parts);
-    }
-    return this.#take();
   }
 }

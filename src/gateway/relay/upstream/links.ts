@@ -1,12 +1,13 @@
 // Finds out which era an upstream speaks (MCP 2026-07-28, "Versioning and Compatibility"), and picks the link to it.
-import { LRUCache } from "lru-cache";
 import type { UpstreamPolicy } from "../../../policy/schema.ts";
-import { CACHE_BYTES } from "../../cache-sizes.ts";
+import { after, type Eventually } from "../../eventually.ts";
+import { Cache } from "../../memory/caches.ts";
 import { userObject } from "../../tenants/user-stub.ts";
 import { type Description, descriptionOf, initializeParams, modernEnvelope } from "../bridge.ts";
 import { asRelayError, failure, hasReason, invalidAnswer, RelayError } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
-import { edited, type Json } from "../json.ts";
+import type { Json } from "../json.ts";
+import { edited } from "../json-edit.ts";
 import { CODE, MODERN_VERSION, ownId } from "../protocol.ts";
 import type { Handshake } from "../sessions/sessions.ts";
 import { errorCode, Reply } from "./reply.ts";
@@ -22,8 +23,7 @@ interface Traits {
 }
 
 const traitsByUpstream = new WeakMap<UpstreamPolicy, Traits>();
-const sharedSessions = new LRUCache<string, Link>({
-  maxSize: CACHE_BYTES.sharedSessions,
+const sharedSessions = new Cache<Link>("sharedSessions", {
   sizeCalculation: (link, scope) => 150 + scope.length + (link.session?.length ?? 0),
 });
 
@@ -46,21 +46,30 @@ export function traitsOf({ upstream }: Exchange): Traits {
 }
 
 /** The link for a client that brings no upstream session. An upstream of both eras is met in the client's. */
-export async function chooseLink(exchange: Exchange, version: string | null): Promise<Link> {
+export function chooseLink(exchange: Exchange, version: string | null): Eventually<Link> {
   const traits = traitsOf(exchange);
   if (exchange.era === "modern") {
-    if (traits.modern ?? (await discover(exchange)) !== undefined) return modernLink(exchange);
-  } else if (traits.legacy === "none") return modernLink(exchange);
-  else if (traits.legacy !== "stateful") return sessionlessLink(version);
-  if (traits.version) return { era: "legacy", version: traits.version, direct: false, chosen: true };
-  return sharedSessions.get(exchange.scope) ?? (await detect(exchange));
+    return after(speaksModern(exchange), (isModern) => (isModern ? modernLink(exchange) : sharedLink(exchange)));
+  }
+  if (traits.legacy === "none") return modernLink(exchange);
+  return traits.legacy === "stateful" ? sharedLink(exchange) : sessionlessLink(version);
+}
+
+function speaksModern(exchange: Exchange): Eventually<boolean> {
+  return traitsOf(exchange).modern ?? discover(exchange).then((description) => description !== undefined);
+}
+
+function sharedLink(exchange: Exchange): Eventually<Link> {
+  const { version } = traitsOf(exchange);
+  if (version) return { era: "legacy", version, direct: false, chosen: true };
+  return sharedSessions.get(exchange.scope) ?? detect(exchange);
 }
 
 /** After a request on `link` was turned away: a link that differs in era or session, if the upstream now calls for one. */
 export async function relink(exchange: Exchange, link: Link): Promise<Link | undefined> {
   if (link.session && !(await hasLostSession(exchange, link))) return undefined;
   traitsByUpstream.delete(exchange.upstream);
-  const isModern = exchange.era === "modern" && (traitsOf(exchange).modern ?? (await discover(exchange)) !== undefined);
+  const isModern = exchange.era === "modern" && (await speaksModern(exchange));
   const found = isModern ? modernLink(exchange) : await detect(exchange, link.session);
   return found.era !== link.era || found.session !== link.session ? found : undefined;
 }

@@ -1,10 +1,10 @@
-import type { GrowingBytes } from "../chunks.ts";
+import { Room } from "../../memory/room.ts";
+import { type GrowingBytes, WIDE_READ } from "../chunks.ts";
 import { connectionLost, hasReason, httpError, invalidAnswer, notCarried } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
 import { Json, sameId } from "../json.ts";
 import { JsonFault } from "../json-scanner.ts";
 import { MAX_ANSWER_DEPTH } from "../limits.ts";
-import { Room } from "../memory.ts";
 import { CODE, errorMessage, resultMessage } from "../protocol.ts";
 import type { Answer, Arrival } from "./answer.ts";
 import { type Link, type Outgoing, send, sendAside } from "./send.ts";
@@ -53,19 +53,24 @@ export class Reply {
     this.link = link;
     this.id = id;
     this.answer = answer;
-    this.status = answer.response.status;
+    this.status = answer.status;
   }
 
-  static async to(exchange: Exchange, link: Link, id: string | undefined, outgoing: Outgoing): Promise<Reply> {
-    const reply = new Reply(exchange, link, id, await send(exchange, link, outgoing));
-    exchange.onClose(() => reply.#close());
-    if (reply.ok) return reply;
-    const arrival = await reply.answer.next();
+  static to(exchange: Exchange, link: Link, id: string | undefined, outgoing: Outgoing): Promise<Reply> {
+    return send(exchange, link, outgoing).then((answer) => {
+      const reply = new Reply(exchange, link, id, answer);
+      exchange.onClose(() => reply.#close());
+      return reply.ok ? reply : reply.#readRejection();
+    });
+  }
+
+  async #readRejection(): Promise<Reply> {
+    const arrival = await this.answer.next();
     const root = typeof arrival === "object" && "text" in arrival ? parseAnswer(arrival.text) : undefined;
     // Other APIs' errors have a code too.
-    if (root?.members.has("jsonrpc") && Number.isInteger(errorCode(root))) reply.rejection = root;
-    reply.answer.cancel();
-    return reply;
+    if (root?.get("jsonrpc") && Number.isInteger(errorCode(root))) this.rejection = root;
+    this.answer.cancel();
+    return this;
   }
 
   get ok(): boolean {
@@ -117,9 +122,18 @@ export class Reply {
 
   /** Reads the rest of a large message, so that `next` returns it whole. */
   async hold(head: GrowingBytes): Promise<void> {
-    this.#room ??= new Room("answer", this.#exchange.tenant.objectId);
-    const root = parseAnswer(new TextDecoder().decode(await this.answer.hold(head, this.#room)));
+    const room = this.#ownRoom();
+    const bytes = await this.answer.hold(head, room);
+    const text = new TextDecoder().decode(bytes);
+    room.settle(bytes.length, text);
+    const root = parseAnswer(text);
     if (root) this.#batch.push(root);
+  }
+
+  /** For a large message that streams: gives its next bytes, through a wide buffer if there is room for one. */
+  streaming(): () => Promise<Uint8Array | undefined> {
+    const largest = this.#ownRoom().tryTake(WIDE_READ) ? WIDE_READ : undefined;
+    return () => this.answer.more(largest);
   }
 
   /** The response alone, for a request whose other messages go nowhere. */
@@ -146,6 +160,11 @@ export class Reply {
     this.#room?.leave();
   }
 
+  #ownRoom(): Room {
+    this.#room ??= new Room("answer", this.#exchange.tenant.objectId);
+    return this.#room;
+  }
+
   #isMine(id: Json | undefined): boolean {
     return id !== undefined && this.id !== undefined && sameId(id.raw, this.id);
   }
@@ -161,7 +180,7 @@ export class Reply {
       const isError = error?.isObject && (!result || result.raw === "null");
       const isResult = result?.isObject && (!error || error.raw === "null");
       // A server that could not read the id answers with none.
-      const isUnaddressed = isError && root.members.has("jsonrpc") && (!id || id.raw === "null");
+      const isUnaddressed = isError && root.get("jsonrpc") && (!id || id.raw === "null");
       const isMine = this.#isMine(id) || (isUnaddressed && this.id !== undefined);
       return isMine && (isResult || isError) ? { response: root } : undefined;
     }

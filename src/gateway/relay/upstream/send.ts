@@ -20,19 +20,21 @@ export interface Link {
 
 export interface Outgoing {
   method?: "GET" | "DELETE";
-  body?: string;
+  body?: string | Blob;
   headers?: Record<string, string>;
 }
 
 const MAX_REDIRECTS = 3;
 
 /** One HTTP request to the upstream. Its headers are built here: none of the caller's is copied unasked. */
-export async function send(exchange: Exchange, link: Link, outgoing: Outgoing): Promise<Answer> {
+export function send(exchange: Exchange, link: Link, outgoing: Outgoing): Promise<Answer> {
+  const { deadline } = exchange;
   // A call that was cancelled while it was being judged never leaves.
-  if (exchange.deadline.ended) throw exchange.deadline.ended;
-  let response = await exchange.deadline.wait(dispatch(exchange, link, outgoing));
-  if (response.status === 401) response = await withRenewedCredentials(exchange, link, outgoing, response);
-  return new Answer(response, (step) => exchange.deadline.wait(step));
+  if (deadline.ended) return Promise.reject(deadline.ended);
+  return deadline.wait(dispatch(exchange, link, outgoing)).then((response) => {
+    const answer = new Answer(response, deadline);
+    return answer.status === 401 ? withRenewedCredentials(exchange, link, outgoing, response) : answer;
+  });
 }
 
 /** Sends a message whose answer nobody waits for, even after the exchange has ended. */
@@ -47,14 +49,14 @@ async function withRenewedCredentials(
   link: Link,
   outgoing: Outgoing,
   rejected: Response,
-): Promise<Response> {
+): Promise<Answer> {
   const { gateway, tenant, caller, name, credentials } = exchange;
   await rejected.body?.cancel();
   const verdict = await upstreamRejected(gateway, tenant, caller, name, credentials);
   if (verdict !== "retry") throw refusal(verdict);
   await exchange.loadCredentials();
   const response = await exchange.deadline.wait(dispatch(exchange, link, outgoing));
-  if (response.status !== 401) return response;
+  if (response.status !== 401) return new Answer(response, exchange.deadline);
   await response.body?.cancel();
   throw refusal({ allow: false, reason: "upstream_unauthorized" });
 }
@@ -78,17 +80,18 @@ function dispatch(exchange: Exchange, link: Link, { method, body, headers: extra
 }
 
 /** Follows the redirects that keep a request as it is, such as /mcp to /mcp/. Credentials never leave the origin. */
-export async function fetchWithinOrigin(start: string, init: RequestInit): Promise<Response> {
-  let url = start;
-  for (let hop = 0; ; hop++) {
-    const response = await fetch(url, init);
-    if (response.status !== 307 && response.status !== 308) return response;
-    await response.body?.cancel();
-    const target = URL.parse(response.headers.get("location") ?? "", url);
-    if (target?.origin !== new URL(start).origin || hop === MAX_REDIRECTS) {
-      const message = "The upstream redirects to another origin, or in a circle. Put its final URL in the policy.";
-      throw failure("upstream_http_error", message, { status: response.status });
-    }
-    url = target.href;
-  }
+export function fetchWithinOrigin(url: string, init: RequestInit, hop = 0): Promise<Response> {
+  return fetch(url, init).then((response) => {
+    const { status } = response;
+    return status === 307 || status === 308 ? follow(response, url, init, hop) : response;
+  });
+}
+
+async function follow(redirect: Response, from: string, init: RequestInit, hop: number): Promise<Response> {
+  await redirect.body?.cancel();
+  const target = URL.parse(redirect.headers.get("location") ?? "", from);
+  if (target?.origin === new URL(from).origin && hop < MAX_REDIRECTS)
+    return fetchWithinOrigin(target.href, init, hop + 1);
+  const message = "The upstream redirects to another origin, or in a circle. Put its final URL in the policy.";
+  throw failure("upstream_http_error", message, { status: redirect.status });
 }

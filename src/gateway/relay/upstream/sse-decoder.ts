@@ -2,7 +2,7 @@
 export type SsePart = Uint8Array | { end: string; id?: string } | "comment";
 
 const [LF, CR, SPACE, COLON] = [10, 13, 32, 58];
-const DATA_FIELD = [100, 97, 116, 97, COLON];
+const [DATA_FIELD, USUAL_TYPE] = [bytesOf("data:"), bytesOf("event: message")];
 const BOM = [0xef, 0xbb, 0xbf];
 /** Joins data lines. Like the line feed it stands for, it is white space to JSON; unlike it, it fits on one line. */
 const TAB = Uint8Array.of(9);
@@ -79,6 +79,7 @@ export class SseDecoder {
       this.#hasData = false;
       this.#type = "";
     } else if (this.#field[0] === COLON) parts.push("comment");
+    else if (this.#fieldIs(USUAL_TYPE)) this.#type = "";
     else if (this.#state === "field") this.#setField(decoder.decode(Uint8Array.from(this.#field)));
     this.#field = [];
     this.#state = "field";
@@ -91,6 +92,10 @@ export class SseDecoder {
     else if (name === "id" && !value.includes("\0")) this.#id = value;
     else if (name === "retry" && /^\d+$/.test(value)) this.retryMs = Number(value);
   }
+}
+
+function bytesOf(ascii: string): number[] {
+  return Array.from(ascii, (character) => character.charCodeAt(0));
 }
 
 function indexOrEnd(bytes: Uint8Array, byte: number, from: number): number {
