@@ -39,7 +39,7 @@ export interface Violation {
   blocked: string;
 }
 
-export type ToLoader = { html: string } | { message: unknown };
+export type ToLoader = { html: Blob } | { message: unknown };
 
 /** The app can script its loader, so the proxy trusts these no more than the app's own messages. */
 export type FromLoader = { ready: true } | { message: unknown } | { violation: Violation } | { error: string };

@@ -5,6 +5,8 @@ import { pageConfig } from "./page-config.ts";
 
 const proxyOrigin = pageConfig<string>();
 const app = frames[0] as Window;
+/** Messages that follow the HTML wait until it has been read and written. */
+let written: Promise<void> = Promise.resolve();
 
 function send(data: FromLoader): void {
   parent.postMessage(data, proxyOrigin);
@@ -31,7 +33,7 @@ addEventListener("securitypolicyviolation", reportViolation);
 addEventListener("message", ({ source, origin, data }: MessageEvent<ToLoader>) => {
   if (source === app && origin === location.origin) send({ message: data });
   else if (source !== parent || origin !== proxyOrigin) return;
-  else if ("html" in data) run(data.html);
-  else app.postMessage(data.message, location.origin);
+  else if ("html" in data) written = data.html.text().then(run, (error) => send({ error: String(error) }));
+  else void written.then(() => app.postMessage(data.message, location.origin));
 });
 send({ ready: true });

@@ -1,17 +1,15 @@
 // The sandbox proxy of MCP Apps. It takes an app's HTML from the host, and runs it on another origin under the policy.
 import { type Csp, effectiveCsp, isCspFixed } from "../../src/policy/csp.ts";
-import { htmlPin } from "../../src/policy/pins.ts";
 import { parseJson } from "../../src/policy/text/parse-json.ts";
 import { allowAttribute, REQUIRED_FLAGS, sandboxFlags } from "../frame-attributes.ts";
 import { type Diagnostic, type ProxyConfig, SANDBOX_METHOD_PREFIX } from "../protocol.ts";
 import { LOADER_PATH, loaderUrl } from "../view-origin.ts";
 import { isSandboxMethod } from "./app-gate.ts";
-import { declarationDiagnostics, fatal, permissionDiagnostic, pinDiagnostic } from "./diagnostics.ts";
+import { admittedHtml } from "./app-html.ts";
+import { declarationDiagnostics, fatal, permissionDiagnostic } from "./diagnostics.ts";
 import { hostLink } from "./host-link.ts";
 import { pageConfig } from "./page-config.ts";
 import { type FrameAttributes, openView, type View } from "./view.ts";
-
-const MAX_HTML_BYTES = 16 * 2 ** 20;
 
 /** The parameters of `sandbox-resource-ready`. */
 type Resource = Record<string, unknown>;
@@ -81,22 +79,16 @@ async function prepareView(csp: Csp, attributes: FrameAttributes): Promise<View>
 }
 
 async function load(resource: Resource): Promise<void> {
-  const html = resource.html ?? resource.htmlContent;
-  if (typeof html !== "string") return refuse(fatal("invalid_resource", "The host sent no HTML."));
-  if (html.length > MAX_HTML_BYTES || new TextEncoder().encode(html).length > MAX_HTML_BYTES) {
-    return refuse(fatal("html_too_large", "The app's HTML exceeds 16 MiB."));
-  }
-  if (entry.pins.length > 0) {
-    const pin = await htmlPin(html);
-    if (!entry.pins.includes(pin)) return refuse(pinDiagnostic(entry, pin));
-  }
+  const sent = resource.html ?? resource.htmlContent;
+  const html = await admittedHtml(entry, sent);
+  if (!(html instanceof Blob)) return refuse(html);
 
   const grant = effectiveCsp(entry, declared("csp", resource));
   if (loader && loader.csp !== JSON.stringify(grant.granted)) return restartWith(resource);
   const attributes = attributesFor(resource);
   // Some hosts send the same resource on the frame's `load` and again on `sandbox-proxy-ready`.
-  if (view?.isStarting(html, attributes)) return;
-  (await prepareView(grant.granted, attributes)).run(html);
+  if (view?.isStarting(sent, attributes)) return;
+  (await prepareView(grant.granted, attributes)).run(html, sent);
 
   for (const diagnostic of declarationDiagnostics(entry, grant)) host.report(diagnostic);
   for (const name of declaredPermissions(resource)) {
@@ -150,7 +142,7 @@ function start(): void {
   if (query.has("csp") || isCspFixed(entry)) {
     enqueue(async () => void (await prepareView(effectiveCsp(entry, declared("csp", {})).granted, attributesFor({}))));
   }
-  host.send({ jsonrpc: "2.0", method: `${SANDBOX_METHOD_PREFIX}proxy-ready`, params: {} });
+  host.send({ jsonrpc: "2.0", method: `${SANDBOX_METHOD_PREFIX}proxy-ready`, params: { acceptsBlob: true } });
 }
 
 const unfit = unfitSetting();

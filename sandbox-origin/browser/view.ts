@@ -22,7 +22,9 @@ export function openView(config: ProxyConfig, host: HostLink, url: URL, attribut
   const closed = new AbortController();
   let ready = false;
   let loads = 0;
-  let html: string | undefined;
+  let html: Blob | undefined;
+  /** The HTML as the host sent it. */
+  let original: unknown;
   let spoken = false;
 
   const send = (data: ToLoader): void => frame.contentWindow?.postMessage(data, url.origin);
@@ -86,11 +88,11 @@ export function openView(config: ProxyConfig, host: HostLink, url: URL, attribut
     suits: (wanted: FrameAttributes): boolean => isOpenWith(wanted) && html === undefined,
 
     /** Whether this HTML is on its way up, and has not yet begun a handshake that the host could have missed. */
-    isStarting: (appHtml: string, wanted: FrameAttributes): boolean =>
-      isOpenWith(wanted) && !spoken && html === appHtml,
+    isStarting: (sent: unknown, wanted: FrameAttributes): boolean => isOpenWith(wanted) && !spoken && original === sent,
 
-    run(appHtml: string): void {
-      html = appHtml;
+    run(admitted: Blob, sent: unknown): void {
+      html = admitted;
+      original = sent;
       if (ready) send({ html });
     },
 

@@ -153,6 +153,29 @@ describe("taking the HTML", () => {
     expect(await view.logs()).toEqual([]);
   });
 
+  test("a Blob runs, under the same pins and limit as text", async () => {
+    const sendBlob = async (app, html, padding = 0) => {
+      const view = await show(tenant.url(app));
+      await view.loaded();
+      await view.page.evaluate(
+        (parts) => {
+          const params = { html: new Blob([parts.html, " ".repeat(parts.padding)]) };
+          views[0].send({ jsonrpc: "2.0", method: "ui/notifications/sandbox-resource-ready", params });
+        },
+        { html, padding },
+      );
+      return view;
+    };
+    const pinned = appHtml(() => "héllo");
+    const view = await sendBlob("pinned", pinned);
+    expect(await view.said()).toBe("héllo");
+    expect((await view.heard())[0]).toMatchObject({ method: READY, params: { acceptsBlob: true } });
+
+    const marked = `\ufeff${pinned}`;
+    expect(await (await sendBlob("pinned", marked)).diagnostic("pin_mismatch")).toMatchObject({ pin: pinOf(marked) });
+    await (await sendBlob("plain", hello, 16 * 2 ** 20)).diagnostic("html_too_large");
+  });
+
   test("missing HTML, and HTML over 16 MiB in UTF-8, are refused", async () => {
     const view = await show(tenant.url("plain"), {});
     await view.diagnostic("invalid_resource");
