@@ -6,6 +6,7 @@ import {
 } from "@modelcontextprotocol/ext-apps/app-bridge";
 import type { JsonObject, RequestOptions, SendRequest } from "./backend.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND, REFUSED, RequestError } from "./errors.ts";
+import { own } from "./fields.ts";
 import type { ToolCall, ViewOptions } from "./options.ts";
 
 const VIEW_STATE_BYTES = 65_536;
@@ -113,11 +114,6 @@ async function answer(
 function argumentsOf(value: unknown = {}): JsonObject {
   if (typeof value === "object" && value && !Array.isArray(value)) return value as JsonObject;
   throw new RequestError(INVALID_PARAMS, "Arguments must be an object");
-}
-
-/** The app chooses `name`, which must not reach `constructor` and the like. */
-function own<Value>(table: Record<string, Value> | undefined, name: string): Value | undefined {
-  return table && Object.hasOwn(table, name) ? table[name] : undefined;
 }
 
 function openInNewTab(url: URL): void {

@@ -1,6 +1,6 @@
 import { connectUpstream } from "./connect.ts";
 import { element } from "./dom.ts";
-import { stringAt } from "./errors.ts";
+import { stringAt } from "./fields.ts";
 import { ask } from "./question.ts";
 
 export interface ConnectPrompt {

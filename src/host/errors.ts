@@ -1,3 +1,5 @@
+import { stringAt } from "./fields.ts";
+
 /** The steps of loading a view, in order. `resource` and `sandbox` run side by side. */
 export type Step = "open" | "resource" | "sandbox" | "initialize";
 
@@ -51,9 +53,3 @@ export const REFUSED = -32000;
 export const METHOD_NOT_FOUND = -32601;
 export const INVALID_PARAMS = -32602;
 export const INTERNAL_ERROR = -32603;
-
-/** Reads a text field of a value whose shape someone else chose. */
-export function stringAt(value: unknown, key: string): string | undefined {
-  const field = (value as Record<string, unknown> | null | undefined)?.[key];
-  return typeof field === "string" ? field : undefined;
-}

@@ -40,7 +40,8 @@ export function frameAddress(channel: Channel, meta: McpUiResourceMeta): { url: 
 export class ProxyFrame {
   readonly iframe: HTMLIFrameElement;
   readonly url: URL;
-  readonly ready: Promise<void>;
+  /** Resolves to whether the proxy takes HTML as a Blob, which the specification does not ask of it. */
+  readonly ready: Promise<boolean>;
   onmessage: ((message: Incoming) => void) | undefined;
   readonly #listeners = new AbortController();
 
@@ -58,7 +59,7 @@ export class ProxyFrame {
     this.ready = new Promise((resolve) => {
       const receive = ({ source, origin, data }: MessageEvent): void => {
         if (source !== this.iframe.contentWindow || origin !== url.origin || data?.jsonrpc !== "2.0") return;
-        if (data.method === SANDBOX_PROXY_READY_METHOD) resolve();
+        if (data.method === SANDBOX_PROXY_READY_METHOD) resolve(data.params?.acceptsBlob);
         else if (data.method === "ui/notifications/sandbox-diagnostic") events.onDiagnostic(data.params);
         else this.onmessage?.(data);
       };

@@ -1,5 +1,6 @@
 import type { RequestOptions, SendRequest } from "./backend.ts";
-import { INTERNAL_ERROR, RequestError, stringAt } from "./errors.ts";
+import { INTERNAL_ERROR, RequestError } from "./errors.ts";
+import { stringAt } from "./fields.ts";
 
 const MAX_PAGES = 100;
 

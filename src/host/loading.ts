@@ -1,5 +1,6 @@
-import type { Channel, OpenContext, ViewTarget } from "./backend.ts";
-import { GatewayError, RequestError, type Step, stringAt, ViewError } from "./errors.ts";
+import type { Channel, JsonObject, OpenContext, ViewTarget } from "./backend.ts";
+import { GatewayError, RequestError, type Step, ViewError } from "./errors.ts";
+import { stringAt } from "./fields.ts";
 import { type FrameEvents, frameAddress, ProxyFrame } from "./frame.ts";
 import type { Diagnostic, ViewSource } from "./options.ts";
 import { type AppResource, readAppResource } from "./resource.ts";
@@ -13,7 +14,10 @@ const DOING: Record<Step, string> = {
   initialize: "waiting for the app to initialize",
 };
 
-export interface Loaded extends AppResource {
+export interface Loaded {
+  meta: AppResource["meta"];
+  /** The parameters of `sandbox-resource-ready`. */
+  params: JsonObject;
   channel: Channel;
   frame: ProxyFrame;
 }
@@ -28,7 +32,7 @@ export class Loading {
   readonly loaded: Promise<Loaded>;
   readonly #attempt = new AbortController();
   readonly signal: AbortSignal = this.#attempt.signal;
-  readonly #turn = new AbortController();
+  #turn = new AbortController();
   readonly #source: ViewSource;
   readonly #stage: Stage;
   readonly #events: LoadingEvents;
@@ -56,6 +60,14 @@ export class Loading {
   /** Lets the next view on the page load. */
   endTurn(): void {
     this.#turn.abort();
+  }
+
+  /** Takes a new turn if the view gave up its own, as one does that is only prepared. */
+  async resumeTurn(): Promise<void> {
+    this.signal.throwIfAborted();
+    if (!this.#turn.signal.aborted) return;
+    this.#turn = new AbortController();
+    await takeTurn(this.#stage.root, this.#turn.signal);
   }
 
   /** Runs one step under the deadline, and names the step in whatever goes wrong. */
@@ -106,16 +118,18 @@ export class Loading {
     let address = frameAddress(channel, {});
     const guessed = turn.then(() => this.#showFrame(address));
     guessed.catch(() => {});
-    const resource = await this.step("resource", async () => {
+    const { html, meta } = await this.step("resource", async () => {
       if ("html" in source && source.html !== undefined) return { html: source.html, meta: {} };
       if (!channel.request || !("resourceUri" in source)) throw new Error("there is no server to read it from");
       return readAppResource(channel.request, source.resourceUri, this.signal);
     });
-    address = frameAddress(channel, resource.meta);
+    address = frameAddress(channel, meta);
     let frame = await guessed;
     if (address.url.href !== frame.url.href) frame = this.#showFrame(address);
-    await this.step("sandbox", () => frame.ready);
-    return { ...resource, channel, frame };
+    const acceptsBlob = await this.step("sandbox", () => frame.ready);
+    // A Blob reaches the app's process without a copy at each hop. Such a proxy has the rest from its address.
+    const params = acceptsBlob ? { html: new Blob([html]) } : { html, csp: meta.csp, permissions: meta.permissions };
+    return { meta, params, channel, frame };
   }
 
   #showFrame(address: { url: URL; allow: string }): ProxyFrame {

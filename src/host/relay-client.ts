@@ -2,8 +2,9 @@ import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import { RESOURCE_MIME_TYPE } from "@modelcontextprotocol/ext-apps/app-bridge";
 import type { JsonObject, RequestOptions, SendRequest } from "./backend.ts";
 import { type Bearer, type TokenSource, tokenCredential } from "./credential.ts";
-import { GatewayError, INTERNAL_ERROR, RequestError, stringAt } from "./errors.ts";
+import { GatewayError, INTERNAL_ERROR, RequestError } from "./errors.ts";
 import { eventData } from "./event-stream.ts";
+import { stringAt } from "./fields.ts";
 import { listEntries } from "./listing.ts";
 
 const PROTOCOL_VERSION = "2026-07-28";

@@ -3,7 +3,8 @@ import { approvalsBy } from "./approvals-api.ts";
 import { whileAsking } from "./asking.ts";
 import { showConnectPrompt } from "./connect-prompt.ts";
 import type { Consent } from "./consent.ts";
-import { type RequestError, stringAt } from "./errors.ts";
+import type { RequestError } from "./errors.ts";
+import { stringAt } from "./fields.ts";
 
 /** After this many denials in a row a view may ask no more, or it could hold the page behind dialogs for ever. */
 const MAX_DENIALS = 3;

@@ -1,5 +1,5 @@
 import { isJSONRPCRequest, type JSONRPCMessage, type Transport } from "@modelcontextprotocol/client";
-import { stringAt } from "./errors.ts";
+import { stringAt } from "./fields.ts";
 import type { Incoming, ProxyFrame } from "./frame.ts";
 import type { Activity } from "./options.ts";
 

@@ -194,6 +194,7 @@ class HostedView implements View, PreparedView {
     const loading = this.#loading;
     try {
       const loaded = await loading.loaded;
+      await loading.resumeTurn();
       await loading.step("initialize", () => this.#start(loaded, options, loading.signal));
       loading.endTurn();
       this.#setStatus({ state: "ready" });
@@ -210,7 +211,7 @@ class HostedView implements View, PreparedView {
   }
 
   /** Hands the HTML to the proxy, and resolves when the app has initialized. */
-  async #start({ frame, channel, html, meta }: Loaded, options: ViewOptions, signal: AbortSignal): Promise<void> {
+  async #start({ frame, channel, params, meta }: Loaded, options: ViewOptions, signal: AbortSignal): Promise<void> {
     const bridge = createBridge(options, channel.request, this.#context());
     const resizer = new Resizer(frame.iframe, this.#stage.root, options.size);
     const running: Running = { bridge, resizer, meta };
@@ -242,7 +243,7 @@ class HostedView implements View, PreparedView {
     );
     this.#sync();
     this.#stage.revealFrame(meta.prefersBorder === true);
-    await bridge.sendSandboxResourceReady({ html, csp: meta.csp, permissions: meta.permissions });
+    await bridge.sendSandboxResourceReady(params as { html: string });
     return initialized.promise;
   }
 

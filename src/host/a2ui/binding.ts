@@ -1,6 +1,8 @@
-import { DataModel } from "@a2ui/web_core/v0_9";
+import { batchWrite, DataModel, peekValue } from "@a2ui/web_core/v0_9";
 import { deepCompareStrict as equal } from "@cfworker/json-schema";
+import { own } from "../fields.ts";
 import { Crossings } from "./crossings.ts";
+import { growth, jsonLength } from "./growth.ts";
 import { checkedPointer, checkPayload, isRecord, Refusal } from "./payload.ts";
 
 /** An app may not grow a bound value past this, however small each of its writes is. */
@@ -32,6 +34,10 @@ export class Binding {
   readonly #send: (change: Change) => void;
   readonly #crossings: Crossings;
   readonly #mirror = new DataModel();
+  /** The mirror's length as JSON, once a write of the app has needed it. */
+  #characters: number | undefined;
+  /** What the model announced for the app's last write. It makes a new object for each change. */
+  #echo: object | undefined;
   #subscription: { unsubscribe(): void } | undefined;
 
   constructor(model: DataModel, path: string, { send, ping }: AppLink<Change>) {
@@ -51,7 +57,9 @@ export class Binding {
   start(): void {
     this.stop();
     this.#send({ value: this.#remember() });
-    this.#subscription = this.#model.subscribe(this.#path, () => {
+    this.#subscription = this.#model.subscribe(this.#path, (announced) => {
+      if (this.#echo && announced === this.#echo) return;
+      // The model does not say what the host changed, so all of the value is compared.
       const known = this.#mirror.get(MIRRORED);
       for (const change of differences(known, this.#remember(), "")) this.#send(change);
     });
@@ -69,20 +77,27 @@ export class Binding {
     checkPayload(value, "The value");
     if (equal(this.#model.get(this.#path + pointer), value ?? undefined)) return;
 
-    const next = new DataModel({ value: structuredClone(this.#model.get(this.#path)) });
-    const before = jsonLength(next.get(MIRRORED));
-    const after = jsonLength(next.set(MIRRORED + pointer, value).get(MIRRORED));
-    if (after > MAX_BOUND_CHARACTERS && after > before) {
+    const held = this.#mirror.get(MIRRORED);
+    const gained = growth(held, pointer, value);
+    this.#characters ??= jsonLength(held);
+    const characters = this.#characters + gained;
+    if (characters > MAX_BOUND_CHARACTERS && gained > 0) {
       throw new Refusal("invalid_payload", `The bound value would pass ${MAX_BOUND_CHARACTERS} characters of JSON.`);
     }
-    this.#crossings.appWrote(pointer);
-    this.#mirror.set(MIRRORED, next.get(MIRRORED));
-    this.#model.set(this.#path + pointer, structuredClone(value));
+    // No subscriber runs until the batch ends, so the echo holds this write and no reaction to it.
+    batchWrite(() => {
+      this.#model.set(this.#path + pointer, structuredClone(value));
+      this.#mirror.set(MIRRORED + pointer, structuredClone(value));
+      this.#characters = characters;
+      this.#echo = pointer ? peekValue(this.#model.getSignal<object>(this.#path)) : undefined;
+      this.#crossings.appWrote(pointer);
+    });
   }
 
   #remember(): unknown {
     const value: unknown = structuredClone(this.#model.get(this.#path));
     this.#mirror.set(MIRRORED, value);
+    this.#characters = undefined;
     return value;
   }
 }
@@ -101,12 +116,4 @@ function* differences(before: unknown, after: unknown, pointer: string): Generat
 
 function changeAt(pointer: string, value: unknown): Change {
   return { ...(pointer && { subpath: pointer }), value };
-}
-
-function own(record: Record<string, unknown>, key: string): unknown {
-  return Object.hasOwn(record, key) ? record[key] : undefined;
-}
-
-function jsonLength(value: unknown): number {
-  return JSON.stringify(value ?? null).length;
 }

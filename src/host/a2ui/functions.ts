@@ -1,6 +1,7 @@
 import { type DataContext, type FunctionImplementation, isSignal, peekValue } from "@a2ui/web_core/v0_9";
 import type { Schema } from "@cfworker/json-schema";
 import type { JsonObject } from "../backend.ts";
+import { own } from "../fields.ts";
 import { checkPayload, isRecord, Refusal } from "./payload.ts";
 import type { McpAppProperties } from "./properties.ts";
 
@@ -43,5 +44,5 @@ export async function callFunction(
 /** Nothing for a function that is not allowed, and the empty schema for one that is only named. */
 function argumentSchema(allowed: McpAppProperties["allowedFunctions"] = [], name: string): Schema | undefined {
   if (Array.isArray(allowed)) return allowed.includes(name) ? {} : undefined;
-  return Object.hasOwn(allowed, name) ? allowed[name] : undefined;
+  return own(allowed, name);
 }

@@ -86,6 +86,10 @@ export function hostFixture() {
         "/": `<!doctype html><meta name="color-scheme" content="light dark"><main style="width:800px"></main><script type="module" src="/host.js"></script>`,
         "/host.js": hostScript,
         "/silent": "<!doctype html>",
+        "/standard": `<script>
+          onmessage = ({ data }) => (window.given = data.params);
+          parent.postMessage({ jsonrpc: "2.0", method: "ui/notifications/sandbox-proxy-ready" }, "*");
+        </script>`,
       }),
     ]);
     host.tenant = await host.tenantWith();

@@ -247,6 +247,39 @@ test("of many views, those on screen load first, and ones that stall do not bloc
   expect(order.slice(0, 2).sort()).toEqual([2, 3]);
 });
 
+test("prepared views that mount together take turns too", async () => {
+  host.resources.mute = { text: "<p>Never shakes hands" };
+  const page = await host.open();
+  const started = await page.evaluate(async () => {
+    Object.defineProperty(navigator, "hardwareConcurrency", { value: 2 });
+    const slots = [0, 1, 2, 3].map(() => container.appendChild(document.createElement("section")));
+    for (const slot of slots) slot.style.height = "1000px";
+    const prepared = slots.map((slot) => sallyport.prepare(slot, source("mute")));
+    const pause = () => new Promise((resolve) => setTimeout(resolve, 50));
+    await new Promise((resolve) => {
+      let ready = 0;
+      addEventListener("message", ({ data }) => data.method.endsWith("proxy-ready") && ++ready === 4 && resolve());
+    });
+    while (prepared.some(({ status }) => status.step !== "sandbox")) await pause();
+    slots[3].scrollIntoView();
+    const views = prepared.map((view) => view.mount());
+    await pause();
+    return views.map(({ status }) => status.step === "initialize");
+  });
+  expect(started).toEqual([false, false, true, true]);
+});
+
+test("a proxy that knows only the specification gets the HTML as text, with its CSP", async () => {
+  const csp = { connectDomains: ["https://api.example.com"] };
+  host.resources.raw = { text: "<p>", _meta: { ui: { csp } } };
+  const page = await host.open();
+  await page.evaluate((sandboxUrl) => {
+    const open = async (...opening) => ({ ...(await backend.open(...opening)), sandboxUrl });
+    sallyport.mount(container, { ...source("raw"), backend: { open } });
+  }, `http://127.0.0.1:${host.pages.port}/standard`);
+  await until(async () => expect(await page.frames()[1].evaluate(() => window.given)).toEqual({ html: "<p>", csp }));
+});
+
 test("disposing at any step leaves no frame, listener or timer, and a second mount makes one call", async () => {
   const page = await host.open();
   const session = await page.context().newCDPSession(page);
