@@ -97,6 +97,7 @@ test.each([
     "pass the Host header on unchanged",
   ],
   ["a stripped CSP", add("proxy_hide_header Content-Security-Policy"), "no Content-Security-Policy"],
+  ["apps left to share a process", add("proxy_hide_header Origin-Agent-Cluster"), "no Origin-Agent-Cluster"],
   ["an added cookie", add("add_header Set-Cookie route=1 always"), "a cookie"],
 ])("doctor finds %s", async (_name, edit, finding) => {
   await startNginx(edit);

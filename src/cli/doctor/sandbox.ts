@@ -27,6 +27,8 @@ export async function checkViewHostnames({ resolve }: Environment, { sandboxUrl 
       return failed(check, `${names} answers ${loader.status}, and not as Sallyport's sandbox does.`, fix);
     }
     const faults = headerFaults(loader, ["'none'"]);
+    if (loader.headers["origin-agent-cluster"] !== "?1")
+      faults.push("no Origin-Agent-Cluster, so apps would share a process");
     if (faults.length > 0) return failed(check, `A view's hostname answers with ${faults.join(", ")}.`, PASS_HEADERS);
     return ok(check, `${names} reaches the sandbox, which is locked down and serves nothing of the gateway.`);
   } catch (error) {
