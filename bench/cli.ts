@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { createProject } from "../test/support/cli.ts";
 import { startGateway } from "../test/support/gateway.ts";
 import { startMock, tool } from "../test/support/upstreams.ts";
-import { median } from "./harness.ts";
+import { median, printTable } from "./harness.ts";
 
 const ROUNDS = Number(process.argv[2] ?? 7);
 const CASES = [
@@ -57,6 +57,8 @@ try {
 
 const idle = median(floor);
 const cell = (times: number[]): string => `${median(times).toFixed(0)} ms (${(median(times) / idle).toFixed(1)}×)`;
-console.log(`Median of ${ROUNDS}. × is against \`node -e ""\`, which took ${idle.toFixed(0)} ms.\n`);
-console.log(`| Command | ${CASES.map(({ label }) => label).join(" | ")} |\n|${"---|".repeat(CASES.length + 1)}`);
-for (const [name, row] of samples) console.log(`| \`${name}\` | ${[...row.values()].map(cell).join(" | ")} |`);
+printTable(
+  `Median of ${ROUNDS}. × is against \`node -e ""\`, which took ${idle.toFixed(0)} ms.`,
+  ["Command", ...CASES.map(({ label }) => label)],
+  [...samples].map(([name, row]) => [`\`${name}\``, ...[...row.values()].map(cell)]),
+);

@@ -1,18 +1,15 @@
 // The host library's size, and the time from asking for a view to its app's `initialized`.
 // Usage: node bench/host.ts [rounds]
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import { findChromium } from "../scripts/toolchain.mjs";
-import { bundle, loopbackOnly, servePages } from "../test/support/browser.ts";
+import { bundle, servePages } from "../test/support/browser.ts";
 import { APP_BRIDGE, gzippedSize } from "../test/support/bundle-size.ts";
 import { startGateway } from "../test/support/gateway.ts";
 import { startMock } from "../test/support/upstreams.ts";
 import { median, printTable, times } from "./harness.ts";
+import { printA2uiWrites } from "./host/a2ui-writes.ts";
+import { openUndriven } from "./host/chromium.ts";
 
 type Timings = Record<string, Record<string, { first: number; all: number }[]>>;
 
@@ -62,6 +59,10 @@ async function measure(): Promise<Timings> {
     "/page.js": await bundle(fileURLToPath(new URL("./host/page.ts", import.meta.url))),
     "/small": html.small,
     "/large": html.large,
+    "/isolated": (request, response) =>
+      response
+        .writeHead(200, { "content-type": "text/html; charset=utf-8", "origin-agent-cluster": "?1" })
+        .end(html[request.url.split("?")[1]]),
     "/config": (_request, response) =>
       response.end(JSON.stringify({ gateway: gateway.url, tenant: tenant.id, token, floorPort: pages.port, rounds })),
     "/report": (request, response) =>
@@ -76,12 +77,8 @@ async function measure(): Promise<Timings> {
     apps: { bench: { upstream: "bench", ui: ["ui://bench/*"] } },
   });
 
-  const profile = mkdtempSync(join(tmpdir(), "sallyport-bench-"));
-  cleanup.defer(() => rmSync(profile, { recursive: true, force: true, maxRetries: 10 }));
-  const flags = ["--headless", "--no-sandbox", "--no-proxy-server", "--disable-dev-shm-usage", loopbackOnly()];
-  const chromium = spawn(findChromium(), [...flags, `--user-data-dir=${profile}`, pages.origin], { stdio: "ignore" });
-  const exited = once(chromium, "exit").finally(() => report.reject(new Error("Chromium ended before it reported")));
-  cleanup.defer(async () => void (chromium.kill() && (await exited)));
+  const { exited } = cleanup.use(openUndriven(pages.origin));
+  void exited.finally(() => report.reject(new Error("Chromium ended before it reported")));
 
   const { timings, error } = await report.promise;
   if (error) throw new Error(error);
@@ -89,11 +86,17 @@ async function measure(): Promise<Timings> {
 }
 
 await printSizes();
+printA2uiWrites();
 const rows = Object.entries(await measure()).flatMap(([label, arms]) =>
   (label.endsWith("views") ? (["first", "all"] as const) : (["all"] as const)).map((which) => {
     const time = (arm: string): number => median(arms[arm]?.map((timing) => timing[which]) ?? []);
     const cell = (arm: string): string => `${time(arm).toFixed(0)} ms (${times(time(arm) / time("floor"))})`;
-    return [label.endsWith("views") ? `${label}, ${which}` : label, cell("floor"), cell("mount"), cell("prepared")];
+    const cells = ["floor", "isolated", "mount", "prepared"].map(cell);
+    return [label.endsWith("views") ? `${label}, ${which}` : label, ...cells];
   }),
 );
-printTable(`Time to initialized, median of ${rounds}`, ["case", "plain frame", "mount", "after prepare"], rows);
+printTable(
+  `Time to initialized, median of ${rounds}`,
+  ["case", "plain frame", "in its own process", "mount", "after prepare"],
+  rows,
+);

@@ -20,11 +20,11 @@ async function timed(start: () => Promise<unknown>[]): Promise<Timing> {
   return { first: Math.min(...times), all: Math.max(...times) };
 }
 
-/** The floor: the app in one cross-origin frame of its own origin, with no gateway, proxy or policy. */
-function plainFrame(name: string): Promise<void> {
+/** The app in one cross-origin frame of its own origin, with no gateway, proxy or policy. */
+function plainFrame(path: string): Promise<void> {
   const frame = document.body.appendChild(document.createElement("iframe"));
   frame.style.cssText = "display: block; width: 100%; height: 300px";
-  frame.src = `http://${crypto.randomUUID()}.plain.localhost:${floorPort}/${name}`;
+  frame.src = `http://${crypto.randomUUID()}.plain.localhost:${floorPort}/${path}`;
   const result = {
     protocolVersion: "2026-01-26",
     hostInfo: { name: "", version: "" },
@@ -45,6 +45,8 @@ const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout
 
 const arms: Record<string, (name: string, count: number) => Promise<Timing>> = {
   floor: (name, count) => timed(() => Array.from({ length: count }, () => plainFrame(name))),
+  // Plain frames share one process and its compiled code. The sandbox gives each app a process, as this does.
+  isolated: (name, count) => timed(() => Array.from({ length: count }, () => plainFrame(`isolated?${name}`))),
   mount: (name, count) =>
     timed(() => Array.from({ length: count }, () => mount(document.body, { ...source(name), toolResult }).ready)),
   async prepared(name, count) {
@@ -63,7 +65,7 @@ try {
     ["4 MB app", "large", 1],
     ["20 views", "small", 20],
   ] as const) {
-    const byArm: Record<string, Timing[]> = { floor: [], mount: [], prepared: [] };
+    const byArm: Record<string, Timing[]> = { floor: [], isolated: [], mount: [], prepared: [] };
     timings[label] = byArm;
     if (count === 1) await arms.mount?.(name, 1);
     for (let round = 0; round < rounds; round++) {

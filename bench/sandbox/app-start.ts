@@ -1,14 +1,11 @@
 // From HTML in hand to `initialized`, beside the least that a proxy can be. No debugger is attached, and every trial has
 // origins that the browser has never seen.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { findChromium } from "../../scripts/toolchain.mjs";
-import { bundle, profileArgs, servePages } from "../../test/support/browser.ts";
+import { bundle, servePages } from "../../test/support/browser.ts";
 import { fetchHost, type TestGateway } from "../../test/support/gateway.ts";
 import { median, ms, printTable, times } from "../harness.ts";
+import { openUndriven } from "../host/chromium.ts";
 
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 11);
 const STALLED_AFTER_MS = 60_000;
@@ -60,13 +57,8 @@ export async function appStart(gateway: TestGateway): Promise<void> {
     return (await asked.promise.finally(() => clearTimeout(stalled))).elapsed;
   }
 
-  const profile = mkdtempSync(join(tmpdir(), "sallyport-bench-"));
-  const browser = spawn(findChromium(), [...profileArgs(profile), "--remote-debugging-pipe", site.origin], {
-    // Headless Chromium stays open only while it has a pipe. Nothing is sent on it.
-    stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"],
-  });
-  const closed = once(browser, "exit");
   try {
+    await using _browser = openUndriven(site.origin);
     // The first round warms up and is not counted. The order turns each round.
     for (let round = 0; round <= ROUNDS; round++) {
       for (const each of cases) {
@@ -77,9 +69,7 @@ export async function appStart(gateway: TestGateway): Promise<void> {
       }
     }
   } finally {
-    browser.kill();
-    await Promise.all([closed, site.close()]);
-    rmSync(profile, { recursive: true, force: true, maxRetries: 5 });
+    await site.close();
   }
 
   printTable(
