@@ -71,9 +71,10 @@ function compileUpstream(source: UpstreamPolicy, apps: [string, AppPolicy][]): C
   };
 }
 
-export function indexRules(tools: UpstreamPolicy["tools"]): PatternIndex<CompiledRule> {
+function indexRules(tools: UpstreamPolicy["tools"]): PatternIndex<CompiledRule> {
   return new PatternIndex(
-    Object.entries(tools).map(([pattern, source]) => {
+    Object.keys(tools).map((pattern) => {
+      const source = tools[pattern] as ToolRule;
       const limit = source.limit === undefined ? undefined : { rule: pattern, ...parseRate(source.limit) };
       return [pattern, { pattern, source, limit }];
     }),

@@ -1,4 +1,3 @@
-import { indexRules } from "./compile.ts";
 import type { Path } from "./faults.ts";
 import { indexPatterns } from "./pattern-index.ts";
 import { parseRate } from "./rate.ts";
@@ -37,10 +36,18 @@ function byIssuer(issuers: Policy["issuers"]): Record<string, object> {
   return Object.fromEntries(issuers.map((entry) => [entry.issuer, entry]));
 }
 
+/** `flatMap`, which takes several times as long over thousands of rules. */
+function gather<Item>(items: Item[], changesOf: (item: Item) => PolicyChange[]): PolicyChange[] {
+  const changes: PolicyChange[] = [];
+  for (const item of items) for (const change of changesOf(item)) changes.push(change);
+  return changes;
+}
+
 /** Needs a differ for every field, so that a new field of the schema cannot be left out of diffs. */
 function fields<Value extends object>(differs: { [Key in keyof Required<Value>]: Differ<Value[Key]> }): Differ<Value> {
   const keys = Object.keys(differs) as (keyof Value & string)[];
-  return (before, after, path) => keys.flatMap((key) => differs[key](before[key], after[key], [...path, key]));
+  return (before, after, path) =>
+    gather(keys, (key) => (before[key] === after[key] ? [] : differs[key](before[key], after[key], [...path, key])));
 }
 
 function value<Value>(widens: (before: Value, after: Value) => boolean = () => true): Differ<Value> {
@@ -59,12 +66,12 @@ function entries<Value>({
   added,
   removed,
 }: Widening<Value> & { changed: Differ<Value> }): Differ<Record<string, Value>> {
-  return (beforeRecord, afterRecord, parent) => {
-    const before = new Map(Object.entries(beforeRecord));
-    const after = new Map(Object.entries(afterRecord));
-    return [...new Set([...before.keys(), ...after.keys()])].flatMap((name) => {
+  return (before, after, parent) => {
+    const newNames = Object.keys(after).filter((name) => !Object.hasOwn(before, name));
+    return gather([...Object.keys(before), ...newNames], (name) => {
       const path = [...parent, name];
-      const [was, now] = [before.get(name), after.get(name)];
+      const was = Object.hasOwn(before, name) ? before[name] : undefined;
+      const now = Object.hasOwn(after, name) ? after[name] : undefined;
       if (was === undefined) return [{ path, after: now, widens: added?.(now as Value, name) ?? true }];
       if (now === undefined) return [{ path, before: was, widens: removed?.(was, name) ?? false }];
       return changed(was, now, path);
@@ -103,15 +110,17 @@ const rule = fields<ToolRule>({
 
 /** A rule both lists tools and restricts them, so adding one can widen, and so can removing one. */
 const rules: Differ<UpstreamPolicy["tools"]> = (before, after, path) => {
-  const [was, now] = [indexRules(before), indexRules(after)];
-  const stillReached = new Set(
-    Object.keys(after).flatMap((pattern) => was.covering(pattern).map((wider) => wider.pattern)),
-  );
+  const [was, now] = [indexPatterns(Object.keys(before)), indexPatterns(Object.keys(after))];
+  let reached: Set<string> | undefined;
+  const isStillReached = (pattern: string): boolean => {
+    reached ??= new Set(Object.keys(after).flatMap((narrower) => was.covering(narrower)));
+    return reached.has(pattern);
+  };
   return entries<ToolRule>({
     changed: rule,
     added: ({ deny }, pattern) => !deny && was.covering(pattern).length === 0,
     removed: (source, pattern) =>
-      Object.values(source).some(Boolean) && (stillReached.has(pattern) || now.covering(pattern).length > 0),
+      Object.values(source).some(Boolean) && (isStillReached(pattern) || now.covering(pattern).length > 0),
   })(before, after, path);
 };
 

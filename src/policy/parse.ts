@@ -17,12 +17,14 @@ const MAX_FAULTS = 1000;
  * Without a deployment, what depends on one (private addresses, the gateway's own hostnames) is not checked.
  */
 export function parsePolicy(input: unknown, deployment?: Deployment): ParsedPolicy {
-  const excess = sizeFault(input);
+  const surveyed = survey(input);
+  const excess = sizeFault(input, surveyed);
   if (excess) return { ok: false, faults: [{ path: [], message: excess }] };
 
   const { value, faults: shapeFaults } = parseShape(policySchema, input);
   const found = [
-    ...prototypeKeyFaults(input, []),
+    // zod skips this key in silence, which would turn a rule that denies into no rule at all.
+    ...surveyed.prototypeKeys.map((path) => ({ path, message: '"__proto__" cannot be used as a name' })),
     ...shapeFaults,
     ...textFaults(input, deployment),
     ...appFaults(input),
@@ -42,27 +44,38 @@ function firstPerPath(faults: Fault[]): Fault[] {
   return [...byPath.values()];
 }
 
-function sizeFault(input: unknown): string | undefined {
-  if (nestsDeeperThan(MAX_DEPTH, input)) return `A policy nests at most ${MAX_DEPTH} levels deep`;
-  if (countValues(input) > MAX_VALUES) return `A policy holds at most ${MAX_VALUES} values`;
+/** What one walk over the whole input finds. */
+interface Survey {
+  values: number;
+  isTooDeep: boolean;
+  /** Where the key is "__proto__". */
+  prototypeKeys: Path[];
+}
+
+function survey(input: unknown): Survey {
+  const found: Survey = { values: 0, isTooDeep: false, prototypeKeys: [] };
+  const path: Path = [];
+  function visit(value: unknown): void {
+    found.values++;
+    found.isTooDeep ||= path.length > MAX_DEPTH;
+    for (const key of keysOf(value)) {
+      if (found.isTooDeep) return;
+      const isFirstOnPath = key === "__proto__" && !path.includes(key);
+      path.push(key);
+      if (isFirstOnPath) found.prototypeKeys.push([...path]);
+      visit(childOf(value, key));
+      path.pop();
+    }
+  }
+  visit(input);
+  return found;
+}
+
+function sizeFault(input: unknown, { values, isTooDeep }: Survey): string | undefined {
+  if (isTooDeep) return `A policy nests at most ${MAX_DEPTH} levels deep`;
+  if (values > MAX_VALUES) return `A policy holds at most ${MAX_VALUES} values`;
   const bytes = new TextEncoder().encode(JSON.stringify(input)).length;
   return bytes > MAX_POLICY_BYTES ? `A policy has at most ${MAX_POLICY_BYTES / 1024} KiB` : undefined;
-}
-
-function nestsDeeperThan(depth: number, value: unknown): boolean {
-  return depth < 0 || children(value).some(([, child]) => nestsDeeperThan(depth - 1, child));
-}
-
-function countValues(value: unknown): number {
-  return children(value).reduce((count, [, child]) => count + countValues(child), 1);
-}
-
-/** zod skips this key in silence, which would turn a rule that denies into no rule at all. */
-function* prototypeKeyFaults(value: unknown, path: Path): Generator<Fault> {
-  for (const [key, child] of children(value)) {
-    if (key === "__proto__") yield { path: [...path, key], message: '"__proto__" cannot be used as a name' };
-    else yield* prototypeKeyFaults(child, [...path, key]);
-  }
 }
 
 function* textFaults(input: unknown, deployment: Deployment | undefined): Generator<Fault> {
@@ -91,7 +104,7 @@ function* appFaults(input: unknown): Generator<Fault> {
 
   for (const [appPath, app] of select(input, ["apps", "*"])) {
     const [[, upstream] = []] = select(app, ["upstream"]);
-    const ui = [...select(app, ["ui", "*"], appPath)];
+    const ui = select(app, ["ui", "*"], appPath);
     const path = [...appPath, "upstream"];
     if (typeof upstream === "string" && !upstreams.has(upstream)) {
       yield { path, message: `There is no upstream "${upstream}".${suggestion(upstream, candidates)}` };
@@ -110,15 +123,28 @@ function* appFaults(input: unknown): Generator<Fault> {
 }
 
 /** The values that a path leads to, where "*" stands for every key or index. */
-function* select(value: unknown, steps: string[], path: Path = []): Generator<[Path, unknown]> {
-  const [step, ...rest] = steps;
-  if (step === undefined) return yield [path, value];
-  for (const [key, child] of children(value)) {
-    if (step === "*" || step === key) yield* select(child, rest, [...path, key]);
+function select(root: unknown, steps: string[], rootPath: Path = []): [Path, unknown][] {
+  const found: [Path, unknown][] = [];
+  const path = [...rootPath];
+  function visit(value: unknown, depth: number): void {
+    const step = steps[depth];
+    if (step === undefined) return void found.push([[...path], value]);
+    for (const key of keysOf(value)) {
+      if (step !== "*" && step !== key) continue;
+      path.push(key);
+      visit(childOf(value, key), depth + 1);
+      path.pop();
+    }
   }
+  visit(root, 0);
+  return found;
 }
 
-function children(value: unknown): [string | number, unknown][] {
-  if (Array.isArray(value)) return [...value.entries()];
-  return typeof value === "object" && value !== null ? Object.entries(value) : [];
+function keysOf(value: unknown): Iterable<string | number> {
+  if (typeof value !== "object" || value === null) return [];
+  return Array.isArray(value) ? value.keys() : Object.keys(value);
+}
+
+function childOf(value: unknown, key: string | number): unknown {
+  return (value as Record<string | number, unknown>)[key];
 }

@@ -49,6 +49,9 @@ export class PatternIndex<Value> {
   }
 }
 
+/** Most of a policy's lists are empty, and an index takes hundreds of bytes even then. */
+const NO_PATTERNS = new PatternIndex<string>([]);
+
 export function indexPatterns(patterns: readonly string[]): PatternIndex<string> {
-  return new PatternIndex(patterns.map((pattern) => [pattern, pattern]));
+  return patterns.length === 0 ? NO_PATTERNS : new PatternIndex(patterns.map((pattern) => [pattern, pattern]));
 }

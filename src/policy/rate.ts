@@ -9,6 +9,6 @@ export interface Rate {
 
 /** Reads a `limit` that has passed the schema, such as "10/minute". */
 export function parseRate(text: string): Rate {
-  const [count, period] = text.split("/");
-  return { count: Number(count), periodMs: PERIOD_MS[period as keyof typeof PERIOD_MS] };
+  const period = text.slice(text.indexOf("/") + 1) as keyof typeof PERIOD_MS;
+  return { count: Number.parseInt(text, 10), periodMs: PERIOD_MS[period] };
 }

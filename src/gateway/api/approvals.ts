@@ -7,7 +7,7 @@ import { userOfApproval } from "../rules/approval-id.ts";
 import { APPROVAL_STATUSES, type Approval } from "../rules/approval-store.ts";
 import { userObject } from "../tenants/user-stub.ts";
 import { guard } from "./guard.ts";
-import { type Api, createRouter, isoTime, jsonAnswer, jsonBody, problems, TenantParams } from "./router.ts";
+import { type Api, createRouter, isoTime, jsonAnswer, jsonBody, problems } from "./router.ts";
 import { Time } from "./schemas.ts";
 
 export const approvals = createRouter();
@@ -16,7 +16,7 @@ const PAGE = 50;
 const MAX_WAIT_SECONDS = 60;
 const READMIT_MS = 1000;
 
-const ApprovalParams = TenantParams.extend({ id: z.string() });
+const ApprovalParams = z.object({ id: z.string() });
 
 const ApprovalAnswer = z
   .object({
@@ -43,7 +43,6 @@ approvals.openapi(
     description: "An API key gets every user's, and a token its own user's.",
     ...guard(["key:approvals", "host"]),
     request: {
-      params: TenantParams,
       query: z.object({
         cursor: z
           .string()

@@ -8,7 +8,7 @@ import { retentionCutoff } from "../audit/retention.ts";
 import { auditObject } from "../audit/stubs.ts";
 import type { TrailPage, TrailQuery } from "../audit/trail.ts";
 import { guard } from "./guard.ts";
-import { type Api, createRouter, isoTime, jsonAnswer, problems, TenantParams } from "./router.ts";
+import { type Api, createRouter, isoTime, jsonAnswer, problems } from "./router.ts";
 import { Time } from "./schemas.ts";
 
 export const audit = createRouter();
@@ -61,7 +61,6 @@ audit.openapi(
     summary: "Read a page of the audit trail",
     ...guard(["key:audit"]),
     request: {
-      params: TenantParams,
       query: Selection.extend({
         order: z.enum(["desc", "asc"]).default("desc").describe("Newest or oldest first."),
         limit: z.coerce.number().int().min(1).max(MAX_PAGE).default(100),
@@ -90,7 +89,7 @@ audit.openapi(
     operationId: "exportAuditEvents",
     summary: "Export the audit trail",
     ...guard(["key:audit"]),
-    request: { params: TenantParams, query: Selection },
+    request: { query: Selection },
     responses: {
       200: {
         description: "One event a line, oldest first. If it breaks off, resume with the last id as `cursor`.",
@@ -135,7 +134,6 @@ audit.openapi(
     description: `Without \`since\`, the last ${DEFAULT_INTERVALS} intervals.`,
     ...guard(["key:audit"]),
     request: {
-      params: TenantParams,
       query: z.strictObject({
         interval: z.enum(["minute", "hour", "day"]).default("hour"),
         by: z.enum(["tool", "time"]).default("tool").describe('"time" gives one row an interval, for all tools.'),

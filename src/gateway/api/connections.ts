@@ -7,7 +7,7 @@ import { connectUrl, findOAuthUpstream, grantSlot, grantsOf } from "../credentia
 import { type Problem, problem } from "../problem.ts";
 import { readSecret } from "../tenants/secrets.ts";
 import { guard } from "./guard.ts";
-import { type Api, createRouter, jsonAnswer, problems, TenantParams } from "./router.ts";
+import { type Api, createRouter, jsonAnswer, problems } from "./router.ts";
 
 const Connection = z
   .object({
@@ -19,7 +19,7 @@ const Connection = z
 const route = {
   path: "/v1/tenants/{tenant}/connections/{upstream}",
   tags: ["Connections"],
-  request: { params: TenantParams.extend({ upstream: z.string() }) },
+  request: { params: z.object({ upstream: z.string() }) },
 };
 
 export const connections = createRouter();

@@ -2,7 +2,7 @@ import { createRoute, z } from "@hono/zod-openapi";
 import { directoryObject, tenantObject } from "../tenants/stubs.ts";
 import { objectOf, refusalOf } from "./change.ts";
 import { guard } from "./guard.ts";
-import { createRouter, jsonAnswer, problems, TenantParams } from "./router.ts";
+import { createRouter, jsonAnswer, problems } from "./router.ts";
 import { TenantPage } from "./schemas.ts";
 
 export const dataKeys = createRouter();
@@ -39,7 +39,6 @@ dataKeys.openapi(
     operationId: "replaceDataKey",
     summary: "Replace a data key that was lost with its gateway secret, giving up the tenant's secrets and grants",
     ...guard(["operator"]),
-    request: { params: TenantParams },
     responses: { 204: { description: "The tenant can store secrets again." }, ...problems("conflict") },
   }),
   async (c) => (await refusalOf(c, objectOf(c).replaceDataKey())) ?? c.body(null, 204),

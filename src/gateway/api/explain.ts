@@ -13,7 +13,7 @@ import { lookUpTool } from "../relay/look-up.ts";
 import { judgedArguments } from "../relay/request/arguments.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { guard } from "./guard.ts";
-import { createRouter, jsonAnswer, jsonBody, problems, TenantParams } from "./router.ts";
+import { createRouter, jsonAnswer, jsonBody, problems } from "./router.ts";
 import { Claims, Subject } from "./schemas.ts";
 
 export const explanations = createRouter();
@@ -75,7 +75,7 @@ explanations.openapi(
     summary: "Explain what the relay would decide",
     description: "The tool is not called, and nothing is counted, spent or recorded.",
     ...guard(["key:policy", "key:audit"], { maxBodyBytes: 2 * MAX_POLICY_BYTES }),
-    request: { params: TenantParams, body: jsonBody(ExplainRequest) },
+    request: { body: jsonBody(ExplainRequest) },
     responses: {
       200: jsonAnswer("The decision and its rules.", Explanation),
       ...problems("no_policy", "invalid_policy"),

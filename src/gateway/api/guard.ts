@@ -1,9 +1,9 @@
 import type { Context, MiddlewareHandler } from "hono";
 import { API_KEY_PREFIX, looksNew, type Scope } from "../auth/api-keys.ts";
-import { authenticate, bearerToken, type Caller } from "../auth/caller.ts";
+import { authenticate, bearerToken, type Caller, isCurrent } from "../auth/caller.ts";
 import { sha256, timingSafeEqual } from "../bytes.ts";
 import { type Problem, problem } from "../problem.ts";
-import { loadTenant, recheckTenant } from "../tenants/state.ts";
+import { cachedTenant, loadTenant, recheckTenant } from "../tenants/state.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { bodyFault, DEFAULT_BODY_BYTES, mayHaveBody } from "./body.ts";
 import { shareWithHost } from "./cors.ts";
@@ -32,7 +32,7 @@ export function guard(accepted: readonly Credential[], { maxBodyBytes = DEFAULT_
         (await admit(c, accepted)) ??
         (await bodyFault(c, maxBodyBytes)) ??
         // The sender chooses how long a body takes, and could hold it back until after a revocation.
-        (mayHaveBody(c) && c.get("by") !== "operator" ? await admit(c, accepted) : undefined);
+        (mayHaveBody(c) && !stillHolds(c) ? await admit(c, accepted) : undefined);
       if (refusal) return forHosts ? shareWithHost(c, refusal) : refusal;
       c.set("readmit", () => admit(c, accepted));
       await next();
@@ -49,6 +49,14 @@ export function takesUserToken(security: Guard["security"] | undefined): boolean
 function requirement(credential: Credential): Record<string, string[]> {
   if (credential === "operator") return { operatorToken: [] };
   return credential.startsWith("key:") ? { apiKey: [credential.slice("key:".length)] } : { userToken: [credential] };
+}
+
+/** Whether it is plain, from this isolate's cache, that `admit` would decide as it did. */
+function stillHolds(c: Context<Api>): boolean {
+  if (c.get("by") === "operator") return true;
+  const tenant = c.get("tenant");
+  const caller = c.get("caller");
+  return cachedTenant(c.env, tenant.id) === tenant && (!caller || isCurrent(tenant, caller));
 }
 
 /** Sets the context's variables, or gives the refusal. */

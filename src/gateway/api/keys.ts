@@ -3,7 +3,7 @@ import { createApiKey, type NewApiKey, SCOPES } from "../auth/api-keys.ts";
 import { problem } from "../problem.ts";
 import { objectOf, refusalOf } from "./change.ts";
 import { guard } from "./guard.ts";
-import { createRouter, isoTime, jsonAnswer, jsonBody, problems, TenantParams } from "./router.ts";
+import { createRouter, isoTime, jsonAnswer, jsonBody, problems } from "./router.ts";
 import { Time } from "./schemas.ts";
 
 export const keys = createRouter();
@@ -23,7 +23,6 @@ keys.openapi(
     operationId: "listApiKeys",
     summary: "List API keys",
     ...guard(["key:keys", "operator"]),
-    request: { params: TenantParams },
     responses: { 200: jsonAnswer("Oldest first.", z.object({ keys: z.array(Key) })), ...problems() },
   }),
   async (c) => c.json({ keys: (await objectOf(c).apiKeys()).map(describe) }, 200),
@@ -36,7 +35,7 @@ keys.openapi(
     operationId: "createApiKey",
     summary: "Create an API key, with no scope that the caller's key lacks",
     ...guard(["key:keys", "operator"]),
-    request: { params: TenantParams, body: jsonBody(NewKey) },
+    request: { body: jsonBody(NewKey) },
     responses: {
       201: jsonAnswer("`apiKey` is shown only here.", Key.extend({ apiKey: z.string() })),
       ...problems("limit_reached"),
@@ -60,7 +59,7 @@ keys.openapi(
     operationId: "revokeApiKey",
     summary: "Revoke an API key and the tokens that it minted",
     ...guard(["key:keys", "operator"]),
-    request: { params: TenantParams.extend({ id: z.string() }) },
+    request: { params: z.object({ id: z.string() }) },
     responses: { 204: { description: "It holds everywhere within 10 s." }, ...problems("not_found") },
   }),
   async (c) =>

@@ -12,6 +12,11 @@ export function serveOpenApi(app: OpenAPIHono<Api>): void {
   for (const [name, description] of Object.entries(SCHEMES)) {
     app.openAPIRegistry.registerComponent("securitySchemes", name, { type: "http", scheme: "bearer", description });
   }
+  // `guard` reads `{tenant}`, so no route has a schema for it.
+  for (const entry of app.openAPIRegistry.definitions) {
+    if (entry.type !== "route" || !entry.route.path.includes("{tenant}")) continue;
+    entry.route.parameters = [{ name: "tenant", in: "path", required: true, schema: { type: "string" } }];
+  }
   let document: string | undefined;
   app.get("/v1/openapi.json", (c) => {
     document ??= JSON.stringify(

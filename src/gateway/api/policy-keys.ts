@@ -6,7 +6,7 @@ import { verifyPolicy } from "../../policy/signing.ts";
 import { type Problem, problem } from "../problem.ts";
 import { objectOf, refusalOf } from "./change.ts";
 import { guard } from "./guard.ts";
-import { type Api, createRouter, faultsProblem, jsonAnswer, jsonBody, problems, TenantParams } from "./router.ts";
+import { type Api, createRouter, faultsProblem, jsonAnswer, jsonBody, problems } from "./router.ts";
 import { PolicyKeys, withKeyIds } from "./schemas.ts";
 
 export const policyKeys = createRouter();
@@ -22,7 +22,6 @@ policyKeys.openapi(
     operationId: "getPolicyKeys",
     summary: "Read the policy keys",
     ...guard(["key:policy", "operator"]),
-    request: { params: TenantParams },
     responses: { 200: keySetAnswer, ...problems() },
   }),
   answerKeySet,
@@ -36,7 +35,6 @@ policyKeys.openapi(
     summary: "Replace the policy keys by a signed statement",
     ...guard(["key:policy"]),
     request: {
-      params: TenantParams,
       body: {
         required: true,
         description: `A compact JWS of type ${KEY_STATEMENT_TYPE} over {tenant, replaces, policyKeys}.`,
@@ -66,7 +64,7 @@ policyKeys.openapi(
     operationId: "recoverPolicyKeys",
     summary: "Replace the policy keys of a tenant that lost them",
     ...guard(["operator"]),
-    request: { params: TenantParams, body: jsonBody(z.strictObject({ policyKeys: PolicyKeys })) },
+    request: { body: jsonBody(z.strictObject({ policyKeys: PolicyKeys })) },
     responses: { 200: keySetAnswer, ...problems() },
   }),
   (c) => replace(c, c.req.valid("json").policyKeys, undefined),

@@ -1,14 +1,15 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import type { Context } from "hono";
-import { decodeJwt } from "jose";
+import type { Context, TypedResponse } from "hono";
+import { base64url, decodeJwt } from "jose";
 import { diffPolicies } from "../../policy/diff.ts";
-import { MAX_POLICY_BYTES, policySchema } from "../../policy/schema.ts";
+import { MAX_POLICY_BYTES, type Policy, policySchema } from "../../policy/schema.ts";
 import { type Problem, problem } from "../problem.ts";
 import { checkPolicy } from "../tenants/policy-check.ts";
-import { rememberUpload } from "../tenants/tenant.ts";
+import { withUpload } from "../tenants/tenant.ts";
+import type { StoredPolicy } from "../tenants/tenant-store.ts";
 import { objectOf, refusalOf } from "./change.ts";
 import { guard } from "./guard.ts";
-import { type Api, createRouter, isoTime, jsonAnswer, problems, TenantParams } from "./router.ts";
+import { type Api, createRouter, isoTime, jsonAnswer, problems } from "./router.ts";
 import { PageLimit, Time } from "./schemas.ts";
 
 export const policy = createRouter();
@@ -24,6 +25,7 @@ const SignedPolicy = z
     jws: z.string(),
   })
   .openapi("SignedPolicy");
+type PolicyAnswer = TypedResponse<{ version: number; policy: Record<string, never>; jws: string }, 200, "json">;
 
 policy.openapi(
   createRoute({
@@ -33,7 +35,6 @@ policy.openapi(
     summary: "Publish a policy",
     ...guard(["key:policy"], { maxBodyBytes: MAX_JWS_BYTES }),
     request: {
-      params: TenantParams,
       body: {
         required: true,
         description: `A compact JWS with a payload of at most ${MAX_POLICY_BYTES / 1024} KiB.`,
@@ -50,10 +51,12 @@ policy.openapi(
     const { policyKeys, keySetId } = await objectOf(c).policyKeys();
     const checked = await checkPolicy(jws, policyKeys, c.get("tenant").id, c.env.config, { mustBeUnexpired: true });
     if (!checked.ok) return problem(checked.code, checked.detail, { faults: checked.faults });
-    rememberUpload(c.get("tenant"), jws, checked.compiled);
-    const { version } = checked.compiled;
-    const published = objectOf(c).publish({ version, jws, signer: checked.signer }, keySetId, c.get("by"));
-    return (await refusalOf(c, published)) ?? c.json({ version }, 200);
+    const { compiled, signer } = checked;
+    const { version } = compiled;
+    const refusal = await withUpload({ objectId: c.get("tenant").objectId, jws, compiled }, () =>
+      refusalOf(c, objectOf(c).publish({ version, jws, signer }, keySetId, c.get("by"))),
+    );
+    return refusal ?? c.json({ version }, 200);
   },
 );
 
@@ -64,12 +67,11 @@ policy.openapi(
     operationId: "getPolicy",
     summary: "Read the newest policy",
     ...guard(["key:policy", "key:audit"]),
-    request: { params: TenantParams },
     responses: { 200: jsonAnswer("The policy.", SignedPolicy), ...problems("not_found") },
   }),
   async (c) => {
-    const found = await readPolicy(c);
-    return found ? c.json(found, 200) : problem("not_found", "The tenant has published no policy yet.");
+    const stored = await objectOf(c).policy();
+    return stored ? answerPolicy(c, stored) : problem("not_found", "The tenant has published no policy yet.");
   },
 );
 
@@ -80,7 +82,7 @@ policy.openapi(
     operationId: "listPolicyVersions",
     summary: "List policy versions, newest first",
     ...guard(["key:policy", "key:audit"]),
-    request: { params: TenantParams, query: z.object({ cursor: Version.optional(), limit: PageLimit }) },
+    request: { query: z.object({ cursor: Version.optional(), limit: PageLimit }) },
     responses: {
       200: jsonAnswer(
         "A page of versions.",
@@ -109,13 +111,13 @@ policy.openapi(
     operationId: "getPolicyVersion",
     summary: "Read one policy version",
     ...guard(["key:policy", "key:audit"]),
-    request: { params: TenantParams.extend({ version: Version }) },
+    request: { params: z.object({ version: Version }) },
     responses: { 200: jsonAnswer("The policy.", SignedPolicy), ...problems("not_found") },
   }),
   async (c) => {
     const { version } = c.req.valid("param");
-    const found = await readPolicy(c, version);
-    return found ? c.json(found, 200) : noSuchVersion(version);
+    const stored = await objectOf(c).policy(version);
+    return stored ? answerPolicy(c, stored) : noSuchVersion(version);
   },
 );
 
@@ -126,7 +128,7 @@ policy.openapi(
     operationId: "diffPolicyVersions",
     summary: "Compare two policy versions",
     ...guard(["key:policy", "key:audit"]),
-    request: { params: TenantParams, query: z.object({ from: Version, to: Version }) },
+    request: { query: z.object({ from: Version, to: Version }) },
     responses: {
       200: jsonAnswer(
         "What `to` changes. `widens` marks a change that can allow more.",
@@ -148,16 +150,25 @@ policy.openapi(
   }),
   async (c) => {
     const { from, to } = c.req.valid("query");
-    const [before, after] = await Promise.all([readPolicy(c, from), readPolicy(c, to)]);
+    const [before, after] = await Promise.all([parsedPolicy(c, from), parsedPolicy(c, to)]);
     if (!before || !after) return noSuchVersion(before ? to : from);
-    const changes = diffPolicies(policySchema.parse(before.policy), policySchema.parse(after.policy));
-    return c.json({ from, to, changes }, 200);
+    return c.json({ from, to, changes: diffPolicies(before, after) }, 200);
   },
 );
 
-async function readPolicy(c: Context<Api>, version?: number): Promise<z.infer<typeof SignedPolicy> | undefined> {
+/** The payload was parsed as JSON when it was published, so its text can go into the answer as it is. */
+function answerPolicy(c: Context<Api>, { version, jws }: StoredPolicy): PolicyAnswer {
+  const payload = new TextDecoder().decode(base64url.decode(jws.split(".")[1] ?? ""));
+  const text = `{"version":${version},"policy":${payload},"jws":${JSON.stringify(jws)}}`;
+  return c.body(text, 200, { "content-type": "application/json" }) as unknown as PolicyAnswer;
+}
+
+/** A version never changes, and one side of a diff is usually the one that this isolate holds. */
+async function parsedPolicy(c: Context<Api>, version: number): Promise<Policy | undefined> {
+  const held = c.get("tenant").latest?.compiled;
+  if (held?.version === version) return held.source;
   const stored = await objectOf(c).policy(version);
-  return stored && { version: stored.version, policy: decodeJwt(stored.jws), jws: stored.jws };
+  return stored && policySchema.parse(decodeJwt(stored.jws));
 }
 
 function noSuchVersion(version: number): Problem {

@@ -41,9 +41,6 @@ export function faultsProblem(code: ProblemCode, whole: string, error: z.ZodErro
   });
 }
 
-/** The path parameters of a tenant's route. `guard` has checked `tenant` by the time they are parsed. */
-export const TenantParams = z.object({ tenant: z.string() });
-
 const ProblemBody = z
   .object({
     type: z.string(),

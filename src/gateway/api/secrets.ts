@@ -3,12 +3,12 @@ import { secretNameSchema } from "../../policy/credentials-schema.ts";
 import { sealSecret } from "../tenants/secrets.ts";
 import { objectOf, refusalOf } from "./change.ts";
 import { guard } from "./guard.ts";
-import { createRouter, isoTime, jsonAnswer, jsonBody, problems, TenantParams } from "./router.ts";
+import { createRouter, isoTime, jsonAnswer, jsonBody, problems } from "./router.ts";
 import { Time } from "./schemas.ts";
 
 export const secrets = createRouter();
 
-const SecretParams = TenantParams.extend({ name: secretNameSchema });
+const SecretParams = z.object({ name: secretNameSchema });
 
 /** A secret ends up in a header, where a line break, such as the one that `echo` adds, could only do harm. */
 const Value = z
@@ -23,7 +23,6 @@ secrets.openapi(
     operationId: "listSecrets",
     summary: "List the names of stored secrets",
     ...guard(["key:secrets"]),
-    request: { params: TenantParams },
     responses: {
       200: jsonAnswer("By name.", z.object({ secrets: z.array(z.object({ name: z.string(), updatedAt: Time })) })),
       ...problems(),

@@ -8,7 +8,7 @@ import { applyChange } from "../tenants/state.ts";
 import { directoryObject, tenantObject } from "../tenants/stubs.ts";
 import { objectOf, refusalOf } from "./change.ts";
 import { guard } from "./guard.ts";
-import { createRouter, isoTime, jsonAnswer, jsonBody, problems, TenantParams } from "./router.ts";
+import { createRouter, isoTime, jsonAnswer, jsonBody, problems } from "./router.ts";
 import { PolicyKeys, TenantPage, Time, withKeyIds } from "./schemas.ts";
 
 export const tenants = createRouter();
@@ -93,7 +93,6 @@ tenants.openapi(
     summary: "Suspend or resume a tenant, or set its request cap",
     ...guard(["operator"]),
     request: {
-      params: TenantParams,
       body: jsonBody(
         z.strictObject({ suspended: z.boolean().optional(), requestCap: RequestCap.nullable().optional() }),
       ),
@@ -115,7 +114,6 @@ tenants.openapi(
     operationId: "deleteTenant",
     summary: "Delete a tenant and all its data",
     ...guard(["operator"]),
-    request: { params: TenantParams },
     responses: { 204: { description: "The id is free again." }, ...problems() },
   }),
   async (c) => {

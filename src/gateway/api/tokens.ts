@@ -2,7 +2,7 @@ import { createRoute, z } from "@hono/zod-openapi";
 import { MAX_ISSUER_TOKEN_SECONDS, MAX_TOKEN_SECONDS, mintToken, newTokenContent } from "../auth/tokens.ts";
 import { objectOf, refusalOf } from "./change.ts";
 import { guard } from "./guard.ts";
-import { createRouter, isoTime, jsonAnswer, jsonBody, problems, TenantParams } from "./router.ts";
+import { createRouter, isoTime, jsonAnswer, jsonBody, problems } from "./router.ts";
 import { Claims, Subject, Time, TtlSeconds } from "./schemas.ts";
 
 export const tokens = createRouter();
@@ -30,7 +30,7 @@ tokens.openapi(
     operationId: "mintToken",
     summary: "Mint a user token",
     ...guard(["key:tokens"]),
-    request: { params: TenantParams, body: jsonBody(TokenRequest) },
+    request: { body: jsonBody(TokenRequest) },
     responses: { 200: jsonAnswer("The token.", z.object({ token: z.string(), expiresAt: Time })), ...problems() },
   }),
   async (c) => {
@@ -48,7 +48,6 @@ tokens.openapi(
     summary: "Revoke all tokens issued to a user so far, those of views included",
     ...guard(["key:tokens"]),
     request: {
-      params: TenantParams,
       body: jsonBody(
         z.strictObject({
           subject: Subject,

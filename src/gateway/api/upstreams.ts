@@ -2,7 +2,7 @@ import { createRoute, z } from "@hono/zod-openapi";
 import { decideUpstream } from "../../policy/decide.ts";
 import { relayUrl } from "../relay-url.ts";
 import { guard } from "./guard.ts";
-import { createRouter, jsonAnswer, problems, TenantParams } from "./router.ts";
+import { createRouter, jsonAnswer, problems } from "./router.ts";
 
 export const upstreams = createRouter();
 
@@ -13,7 +13,6 @@ upstreams.openapi(
     operationId: "listUpstreams",
     summary: "List the upstreams that this user may reach",
     ...guard(["model", "host"]),
-    request: { params: TenantParams },
     responses: {
       200: jsonAnswer(
         "In the policy's order; none while no policy is in force.",

@@ -7,7 +7,7 @@ import { sha256 } from "../bytes.ts";
 import { type Problem, problem } from "../problem.ts";
 import { relayUrl } from "../relay-url.ts";
 import { guard } from "./guard.ts";
-import { createRouter, isoTime, jsonAnswer, jsonBody, problems, TenantParams } from "./router.ts";
+import { createRouter, isoTime, jsonAnswer, jsonBody, problems } from "./router.ts";
 import { Claims, Subject, Time, TtlSeconds } from "./schemas.ts";
 
 export const views = createRouter();
@@ -50,7 +50,7 @@ views.openapi(
     summary: "Open a view of an app",
     description: "`subject` is required with an API key. It and `claims` are refused with a token.",
     ...guard(["host", "key:tokens"]),
-    request: { params: TenantParams, body: jsonBody(ViewRequest) },
+    request: { body: jsonBody(ViewRequest) },
     responses: {
       200: jsonAnswer("The view's token expires no later than the one that opened it.", View),
       ...problems("no_policy", "upstream_not_allowed", "app_not_allowed"),

@@ -2,7 +2,7 @@ import { RpcTarget } from "cloudflare:workers";
 import type { Decision, Limit } from "../../policy/decide.ts";
 import type { UserStorage } from "../tenants/user-storage.ts";
 import { type ApprovalRequest, spendApproval } from "./approval-store.ts";
-import { countCall, exceededLimit } from "./limits.ts";
+import { countCall, exceededLimit, readStanding } from "./limits.ts";
 import { openRules, scheduleSweep } from "./tables.ts";
 
 const CONTINUE_WITHIN_MS = 15 * 60_000;
@@ -41,11 +41,12 @@ export class Admission extends RpcTarget {
 function decide(sql: SqlStorage, { upstream, limits, approval, pass }: AdmissionRequest): Decision {
   if (pass !== undefined && spendPass(sql, pass)) return { allow: true, reason: "continued" };
   // In this order, a call over its limit keeps its approval, and one that lacks approval is not counted.
-  const exceeded = exceededLimit(sql, upstream, limits);
+  const standings = limits.map((limit) => readStanding(sql, upstream, limit));
+  const exceeded = exceededLimit(standings);
   if (exceeded) return exceeded;
   const approvalId = approval && spendApproval(sql, approval);
   if (typeof approvalId === "object") return approvalId;
-  countCall(sql, upstream, limits);
+  for (const standing of standings) countCall(sql, upstream, standing);
   return approvalId ? { allow: true, reason: "approved", data: { approvalId } } : { allow: true };
 }
 

@@ -9,35 +9,34 @@ export const LIMITS_TABLE = `
     PRIMARY KEY (upstream, rule, serial)
   ) WITHOUT ROWID`;
 
+/** Where a call stands under one limit. */
+export interface Standing extends Limit {
+  /** The number that the call would get. */
+  serial: number;
+  waitMs: number;
+}
+
+const STANDING = `
+  SELECT last, (SELECT at FROM limit_calls WHERE upstream = ?1 AND rule = ?2 AND serial = last - ?3 + 1) AS at
+  FROM (SELECT max(serial) AS last FROM limit_calls WHERE upstream = ?1 AND rule = ?2)`;
+
+export function readStanding(sql: SqlStorage, upstream: string, limit: Limit): Standing {
+  const { rule, count, periodMs } = limit;
+  const { last, at } = sql.exec<{ last: number | null; at: number | null }>(STANDING, upstream, rule, count).one();
+  return { rule, count, periodMs, serial: (last ?? 0) + 1, waitMs: at === null ? 0 : at + periodMs - Date.now() };
+}
+
 /** The refusal of the limit that keeps the call waiting longest, if any does. */
-export function exceededLimit(sql: SqlStorage, upstream: string, limits: Limit[]): Denial | undefined {
-  let longest: { rule: string; waitMs: number } | undefined;
-  for (const { rule, count, periodMs } of limits) {
-    const serial = lastSerial(sql, upstream, rule) - count + 1;
-    const query = "SELECT at FROM limit_calls WHERE upstream = ? AND rule = ? AND serial = ?";
-    const [call] = sql.exec<{ at: number }>(query, upstream, rule, serial).toArray();
-    const waitMs = call ? call.at + periodMs - Date.now() : 0;
-    if (waitMs > (longest?.waitMs ?? 0)) longest = { rule, waitMs };
-  }
+export function exceededLimit(standings: Standing[]): Denial | undefined {
+  const [longest] = standings.filter(({ waitMs }) => waitMs > 0).sort((a, b) => b.waitMs - a.waitMs);
   if (!longest) return undefined;
-  return {
-    allow: false,
-    reason: "rate_limited",
-    rule: longest.rule,
-    data: { retryAfterSeconds: Math.ceil(longest.waitMs / 1000) },
-  };
+  const data = { retryAfterSeconds: Math.ceil(longest.waitMs / 1000) };
+  return { allow: false, reason: "rate_limited", rule: longest.rule, data };
 }
 
-export function countCall(sql: SqlStorage, upstream: string, limits: Limit[]): void {
+export function countCall(sql: SqlStorage, upstream: string, { rule, count, periodMs, serial }: Standing): void {
   const now = Date.now();
-  for (const { rule, count, periodMs } of limits) {
-    const serial = lastSerial(sql, upstream, rule) + 1;
-    sql.exec("INSERT INTO limit_calls VALUES (?, ?, ?, ?, ?)", upstream, rule, serial, now, now + periodMs);
-    sql.exec("DELETE FROM limit_calls WHERE upstream = ? AND rule = ? AND serial <= ?", upstream, rule, serial - count);
-  }
-}
-
-function lastSerial(sql: SqlStorage, upstream: string, rule: string): number {
-  const query = "SELECT max(serial) AS serial FROM limit_calls WHERE upstream = ? AND rule = ?";
-  return sql.exec<{ serial: number | null }>(query, upstream, rule).one().serial ?? 0;
+  sql.exec("INSERT INTO limit_calls VALUES (?, ?, ?, ?, ?)", upstream, rule, serial, now, now + periodMs);
+  if (serial <= count) return;
+  sql.exec("DELETE FROM limit_calls WHERE upstream = ? AND rule = ? AND serial <= ?", upstream, rule, serial - count);
 }

@@ -73,7 +73,7 @@ export class TenantObject extends DurableObject<Env> {
   snapshot(knownRevision: number | undefined, knownPolicyVersion: number | undefined): SnapshotAnswer {
     const store = this.#live;
     if (!store) return "gone";
-    return store.record.revision === knownRevision ? "unchanged" : store.snapshot(knownPolicyVersion);
+    return store.record.revision === knownRevision ? "unchanged" : store.snapshot(knownRevision, knownPolicyVersion);
   }
 
   summary(): (Settings & { policyVersion: number | undefined }) | undefined {
@@ -242,7 +242,7 @@ export class TenantObject extends DurableObject<Env> {
       if ("code" in planned) return planned;
       // An isolate may go on accepting a revoked key for seconds, but what the key changed would last.
       const { by } = planned.event;
-      if (by.startsWith("key:") && !store.apiKeys().some(({ id }) => by === `key:${id}`)) return KEY_REVOKED;
+      if (by.startsWith("key:") && !store.hasApiKey(by.slice("key:".length))) return KEY_REVOKED;
       const tenant = { id: store.record.id, objectId: this.#objectId };
       await recordChange(this.env, tenant, { policyVersion: store.latestVersion(), ...planned.event });
       this.ctx.storage.transactionSync(() => {

@@ -44,7 +44,8 @@ export interface Snapshot extends Omit<TenantRecord, "policyKeys" | "keySetId"> 
   /** Missing if there is none, or if the isolate holds this version. */
   policy: StoredPolicy | undefined;
   apiKeys: ApiKey[];
-  revocations: Map<string, number>;
+  /** Missing if they have not changed since the revision that the isolate holds. */
+  revocations: Map<string, number> | undefined;
   sealedSecrets: Map<string, string>;
 }
 
@@ -52,10 +53,13 @@ export interface Snapshot extends Omit<TenantRecord, "policyKeys" | "keySetId"> 
 export class TenantStore {
   readonly #sql: SqlStorage;
   #record: TenantRecord;
+  /** No user has been revoked after this revision. */
+  #lastRevocation: number;
 
   private constructor(sql: SqlStorage) {
     this.#sql = sql;
     this.#record = JSON.parse(sql.exec<{ record: string }>("SELECT record FROM tenant").one().record);
+    this.#lastRevocation = this.#record.revision;
   }
 
   static create(storage: DurableObjectStorage, record: TenantRecord): TenantStore {
@@ -80,14 +84,18 @@ export class TenantStore {
     this.#record = record;
   }
 
-  snapshot(knownPolicyVersion: number | undefined): Snapshot {
+  snapshot(knownRevision: number | undefined, knownPolicyVersion: number | undefined): Snapshot {
     const { id, revision, suspended, requestCap, sealedDataKey } = this.#record;
     const version = this.latestVersion();
+    const knowsRevocations =
+      knownRevision !== undefined && knownRevision >= this.#lastRevocation && knownRevision <= revision;
     return {
       ...{ id, revision, suspended, requestCap, sealedDataKey },
       policy: version === undefined || version === knownPolicyVersion ? undefined : this.policy(version),
       apiKeys: this.apiKeys(),
-      revocations: new Map(this.#sql.exec("SELECT user, revokedAt FROM revocations").raw<[string, number]>()),
+      revocations: knowsRevocations
+        ? undefined
+        : new Map(this.#sql.exec("SELECT user, revokedAt FROM revocations").raw<[string, number]>()),
       sealedSecrets: new Map(this.#sql.exec("SELECT name, sealed FROM secrets").raw<[string, string]>()),
     };
   }
@@ -97,7 +105,10 @@ export class TenantStore {
   }
 
   latestVersion(): number | undefined {
-    return this.policyVersions(undefined, 1)[0]?.version;
+    return (
+      this.#sql.exec<{ version: number | null }>("SELECT max(version) AS version FROM policies").one().version ??
+      undefined
+    );
   }
 
   policy(version: number): StoredPolicy | undefined {
@@ -124,6 +135,10 @@ export class TenantStore {
   apiKeys(): ApiKey[] {
     const rows = this.#sql.exec<Omit<ApiKey, "scopes"> & { scopes: string }>("SELECT * FROM api_keys ORDER BY serial");
     return Array.from(rows, (row) => ({ ...row, scopes: JSON.parse(row.scopes) }));
+  }
+
+  hasApiKey(id: string): boolean {
+    return this.#sql.exec("SELECT 1 FROM api_keys WHERE id = ?", id).toArray().length > 0;
   }
 
   /** Its serial is the revision that the caller starts next. */
@@ -162,6 +177,7 @@ export class TenantStore {
     const query = `INSERT INTO revocations VALUES (?, ?, ?) ON CONFLICT (user) DO UPDATE
       SET revokedAt = max(revokedAt + 1, excluded.revokedAt), keepUntil = excluded.keepUntil`;
     this.#sql.exec(query, user, revokedAt, keepUntil);
+    this.#lastRevocation = this.#record.revision + 1;
   }
 
   /** How many users would be revoked, and the size of their names, if `user` were among them. */

@@ -30,14 +30,25 @@ export interface Tenant {
   readonly sealedSecrets: ReadonlyMap<string, string>;
 }
 
-let uploaded: { objectId: string; jws: string; compiled: CompiledPolicy } | undefined;
-
-/** Spares the isolate that has just checked an upload from checking the same bytes again when it loads them. */
-export function rememberUpload({ objectId }: Tenant, jws: string, compiled: CompiledPolicy): void {
-  uploaded = { objectId, jws, compiled };
+interface Upload {
+  objectId: string;
+  jws: string;
+  compiled: CompiledPolicy;
 }
 
-/** `previous` supplies the policy when the snapshot leaves it out as unchanged. */
+let uploaded: Upload | undefined;
+
+/** Spares the isolate that has just checked an upload from checking the same bytes again when it loads them. */
+export async function withUpload<T>(upload: Upload, publish: () => Promise<T>): Promise<T> {
+  uploaded = upload;
+  try {
+    return await publish();
+  } finally {
+    if (uploaded === upload) uploaded = undefined;
+  }
+}
+
+/** `previous` supplies what the snapshot leaves out as unchanged. */
 export async function buildTenant(
   config: Config,
   objectId: string,
@@ -67,7 +78,7 @@ export async function buildTenant(
     keyring: await openDataKey(config.keyring, objectId, snapshot.sealedDataKey),
     apiKeys: new Map(snapshot.apiKeys.map((key) => [key.hash, key])),
     apiKeySerials: new Set(snapshot.apiKeys.map((key) => key.serial)),
-    revocations: snapshot.revocations,
+    revocations: snapshot.revocations ?? (previous as Tenant).revocations,
     sealedSecrets: snapshot.sealedSecrets,
   };
 }
