@@ -10,10 +10,10 @@ import { rawClient } from "../../support/raw-client.ts";
 export const MINUTE = 60_000;
 export const DAY = 24 * 60 * MINUTE;
 
-/** Runs rigged-worker.js. */
-export async function startRig() {
-  const dataDir = mkdtempSync(join(tmpdir(), "sallyport-rig-"));
-  const script = join(dataDir, "worker.js");
+/** Runs rigged-worker.js. A `dataDir` that is given outlasts it. */
+export async function startRig({ dataDir = undefined, gatewaySecret = randomBytes(32).toString("hex") } = {}) {
+  const scratch = mkdtempSync(join(tmpdir(), "sallyport-rig-"));
+  const script = join(scratch, "worker.js");
   const entryPoints = [join(import.meta.dirname, "rigged-worker.js")];
   await build({
     entryPoints,
@@ -26,14 +26,14 @@ export async function startRig() {
   const operatorToken = randomBytes(32).toString("hex");
   const workerd = await startWorkerd({
     script,
-    dataDir,
+    dataDir: dataDir ?? scratch,
     stdout: "ignore",
     allowPrivateUpstreams: true,
     variables: (port) => ({
       GATEWAY_URL: `http://localhost:${port}`,
       SANDBOX_URL: `http://sandbox.localhost:${port}`,
       ALLOW_PRIVATE_UPSTREAMS: "true",
-      GATEWAY_SECRET: randomBytes(32).toString("hex"),
+      GATEWAY_SECRET: gatewaySecret,
       OPERATOR_TOKEN: operatorToken,
     }),
   });
@@ -52,7 +52,7 @@ export async function startRig() {
     stored: async (binding) => (await set({ binding, method: "contents" })).text,
     async stop() {
       await workerd.stop("SIGKILL");
-      rmSync(dataDir, { recursive: true, force: true });
+      rmSync(scratch, { recursive: true, force: true });
     },
   };
 }
