@@ -1,6 +1,6 @@
 import { files, revision } from "sallyport:console";
 import type { Config } from "./config.ts";
-import { problem } from "./problem.ts";
+import { methodNotAllowed, problem } from "./problem.ts";
 
 /** The folder's name changes with its content, so browsers may keep every file for good. */
 const FOLDER = `/console/${revision}/`;
@@ -19,11 +19,7 @@ const PAGE = `<!doctype html>
 
 /** Serves the console's page and files. They are the same for everyone; all data comes from the public API. */
 export function serveConsole(request: Request, config: Config): Response {
-  if (request.method !== "GET" && request.method !== "HEAD") {
-    const refusal = problem("method_not_allowed", "This path takes GET, HEAD.");
-    refusal.headers.set("allow", "GET, HEAD");
-    return refusal;
-  }
+  if (request.method !== "GET" && request.method !== "HEAD") return methodNotAllowed(["GET", "HEAD"]);
   const { hostname, pathname, search } = new URL(request.url);
   if (pathname === "/console" || pathname === "/console/") {
     // The relay and the sandbox know the console by one origin only.

@@ -42,3 +42,9 @@ export function problem(code: ProblemCode, detail: string, members?: Record<stri
   const body = { type: `urn:sallyport:problem:${code}`, title, status, code, detail, ...members };
   return new Response(JSON.stringify(body), { status, headers }) as Problem;
 }
+
+export function methodNotAllowed(allowed: string[]): Problem {
+  const refusal = problem("method_not_allowed", `This path takes ${allowed.join(", ")}.`);
+  refusal.headers.set("allow", allowed.join(", "));
+  return refusal;
+}

@@ -1,4 +1,5 @@
 import type { Deployment } from "./deployment.ts";
+import { isWithin } from "./hostname.ts";
 
 /** Suffixes that are reserved for, or by habit used on, private networks. */
 const PRIVATE_NAME = /(^|\.)(localhost|localdomain|local|internal|intranet|lan|home|corp|private|arpa|svc)$/;
@@ -38,7 +39,7 @@ export function urlFault(text: string, deployment?: Deployment): string | undefi
 
 function isOurs(url: URL, { gatewayUrl, sandboxUrl, allowPrivateUpstreams }: Deployment): boolean {
   const host = hostOf(url);
-  if (`.${host}`.endsWith(`.${hostOf(sandboxUrl)}`)) return true;
+  if (isWithin(host, hostOf(sandboxUrl))) return true;
   const gateway = hostOf(gatewayUrl);
   const sameMachine = host === gateway || (LOOPBACK.test(host) && LOOPBACK.test(gateway));
   // On a private network, other ports of the gateway's machine are other servers.

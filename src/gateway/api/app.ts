@@ -1,6 +1,6 @@
 import { HTTPException } from "hono/http-exception";
 import { answerFailure } from "../failure.ts";
-import { problem } from "../problem.ts";
+import { methodNotAllowed, problem } from "../problem.ts";
 import { approvals } from "./approvals.ts";
 import { audit } from "./audit.ts";
 import { connections } from "./connections.ts";
@@ -49,12 +49,9 @@ const methodsOf = (routes: typeof documented): string[] => routes.map((route) =>
 // Reached by the methods that a path has no route for.
 for (const [path, routes] of routesByPath) {
   const forHosts = methodsOf(routes.filter((route) => takesUserToken(route.security)));
-  const allowed = methodsOf(routes).join(", ");
   app.all(path, (c) => {
     if (c.req.method === "OPTIONS" && forHosts.length > 0) return answerPreflight(c, forHosts);
-    const response = problem("method_not_allowed", `This path takes ${allowed}.`);
-    response.headers.set("allow", allowed);
-    return response;
+    return methodNotAllowed(methodsOf(routes));
   });
 }
 

@@ -1,8 +1,9 @@
 import type { Context } from "hono";
 import { type Problem, problem } from "../problem.ts";
+import type { Refusal } from "../tenants/changes.ts";
 import { applyChange } from "../tenants/state.ts";
 import { tenantObject } from "../tenants/stubs.ts";
-import type { Refusal, TenantObject } from "../tenants/tenant-object.ts";
+import type { TenantObject } from "../tenants/tenant-object.ts";
 import type { Api } from "./router.ts";
 
 /** The object of the tenant that the path names. */

@@ -1,6 +1,7 @@
 import { RpcTarget } from "cloudflare:workers";
 import type { Deployment } from "../../policy/deployment.ts";
 import { readConfig } from "../config.ts";
+import { Turns } from "../tenants/turns.ts";
 import type { UserStorage } from "../tenants/user-storage.ts";
 import { BackOff } from "./back-off.ts";
 import type { Grant, Renewal, ServiceClient } from "./oauth/token-endpoint.ts";
@@ -32,7 +33,7 @@ export class Grants extends RpcTarget {
   readonly #storage: UserStorage;
   readonly #vault: Vault;
   readonly #backOff = new BackOff();
-  readonly #queues = new Map<string, Promise<unknown>>();
+  readonly #turns = new Turns();
   readonly #answers = new Map<string, Promise<TokenAnswer>>();
 
   constructor(storage: UserStorage) {
@@ -117,12 +118,9 @@ export class Grants extends RpcTarget {
   }
 
   #inTurn<Result>({ name }: Slot, work: () => Promise<Result>): Promise<Result> {
-    const result = (this.#queues.get(name) ?? Promise.resolve()).then(work);
-    const leave = (): unknown => this.#queues.get(name) === last && this.#queues.delete(name);
-    const last: Promise<unknown> = result.then(leave, leave);
-    this.#queues.set(name, last);
+    const result = this.#turns.take(work, name);
     // A refresh token that has been spent must see its successor stored, even if the caller has gone.
-    this.#storage.ctx.waitUntil(last);
+    this.#storage.ctx.waitUntil(result.catch(() => undefined));
     return result;
   }
 }

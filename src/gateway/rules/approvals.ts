@@ -1,5 +1,6 @@
 import { RpcTarget } from "cloudflare:workers";
 import { type AuditedTenant, recordChange } from "../audit/record.ts";
+import { Turns } from "../tenants/turns.ts";
 import type { UserStorage } from "../tenants/user-storage.ts";
 import { type Approval, pendingApprovals, readApproval, storeAnswer } from "./approval-store.ts";
 import { openRules } from "./tables.ts";
@@ -15,7 +16,7 @@ export class Approvals extends RpcTarget {
   readonly #storage: UserStorage;
   readonly #waiting = new Set<{ id: string; wake(): void }>();
   /** Answers take turns, so that of two that race only the one that counts is in the trail. */
-  #lastAnswer: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
 
   constructor(storage: UserStorage) {
     super();
@@ -44,9 +45,7 @@ export class Approvals extends RpcTarget {
 
   /** Gives the approval as it now stands. Only a pending one changes. */
   answer(id: string, answer: Answer): Promise<Approval | undefined> {
-    const answered = this.#lastAnswer.then(() => this.#answer(id, answer));
-    this.#lastAnswer = answered.catch(() => undefined);
-    return answered;
+    return this.#turns.take(() => this.#answer(id, answer), id);
   }
 
   async #answer(id: string, { approved, by, tenant }: Answer): Promise<Approval | undefined> {

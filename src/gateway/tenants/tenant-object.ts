@@ -1,60 +1,27 @@
 import { DurableObject } from "cloudflare:workers";
 import type { JWK } from "jose";
-import { type Change, recordChange } from "../audit/record.ts";
+import { recordChange } from "../audit/record.ts";
 import type { ApiKey, NewApiKey } from "../auth/api-keys.ts";
-import { userOf } from "../auth/tokens.ts";
 import { randomText } from "../bytes.ts";
 import { gatewayKeyring } from "../config.ts";
 import type { Env } from "../env.ts";
-import type { ProblemCode } from "../problem.ts";
+import type { Plan, Refusal, Settings } from "./changes.ts";
+import * as changes from "./changes.ts";
 import { createDataKey, openDataKey, resealDataKey } from "./data-key.ts";
 import { ERASURE_RETRY_MS, eraseTenant } from "./erasure.ts";
-import {
-  type PolicyVersion,
-  type Snapshot,
-  type StoredPolicy,
-  type TenantRecord,
-  TenantStore,
-} from "./tenant-store.ts";
-
-const MAX_API_KEYS = 100;
-const MAX_SECRETS = 200;
-const MAX_REVOCATIONS = 20_000;
-/** Every isolate holds a tenant's revocations, and a name can have thousands of characters. */
-const MAX_REVOKED_NAMES_MIB = 2;
+import { type PolicyVersion, type Snapshot, type StoredPolicy, TenantStore } from "./tenant-store.ts";
+import { Turns } from "./turns.ts";
 
 export type SnapshotAnswer = Snapshot | "unchanged" | "gone";
-export type Settings = Partial<Pick<TenantRecord, "suspended" | "requestCap">>;
-
-/** Why a change was not made. A change that was made gives `undefined`. */
-export interface Refusal {
-  code: ProblemCode;
-  detail: string;
-}
-
-/** A change that may go ahead: its line for the trail, and its writes. */
-interface Plan {
-  event: Change;
-  record?: Partial<TenantRecord>;
-  write?(): void;
-}
 
 const GONE: Refusal = { code: "not_found", detail: "The tenant has been deleted." };
 const KEY_REVOKED: Refusal = { code: "unauthorized", detail: "The API key has been revoked." };
-const STALE_KEYS: Refusal = {
-  code: "stale_statement",
-  detail: "The policy keys have changed. Read them, and sign again.",
-};
-const full = (limit: number, what: string): Refusal => ({
-  code: "limit_reached",
-  detail: `A tenant has at most ${limit} ${what}.`,
-});
 
 /** One tenant's policies, keys, secrets and revocations. */
 export class TenantObject extends DurableObject<Env> {
   readonly #objectId = this.ctx.id.toString();
   #store = TenantStore.open(this.ctx.storage);
-  #lastChange: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
 
   get #live(): TenantStore | undefined {
     return this.#store?.record.deleted ? undefined : this.#store;
@@ -64,10 +31,7 @@ export class TenantObject extends DurableObject<Env> {
     const sealedDataKey = await createDataKey(gatewayKeyring(this.env), this.#objectId);
     const record = { id, revision: 0, suspended: false, sealedDataKey, policyKeys, keySetId: randomText(16) };
     this.#store = TenantStore.create(this.ctx.storage, record);
-    await this.#change((store) => ({
-      event: { kind: "tenant_created", by: "operator", detail: describeKeys(policyKeys) },
-      write: () => store.addApiKey(key),
-    }));
+    await this.#change(changes.create(key));
   }
 
   snapshot(knownRevision: number | undefined, knownPolicyVersion: number | undefined): SnapshotAnswer {
@@ -84,8 +48,7 @@ export class TenantObject extends DurableObject<Env> {
   }
 
   configure(settings: Settings): Promise<Refusal | undefined> {
-    const detail = JSON.stringify(settings, (_, value) => value ?? null);
-    return this.#change(() => ({ event: { kind: "tenant_changed", by: "operator", detail }, record: settings }));
+    return this.#change(changes.configure(settings));
   }
 
   /** The newest policy, unless `version` names another. */
@@ -97,19 +60,8 @@ export class TenantObject extends DurableObject<Env> {
     return this.#live?.policyVersions(before, limit) ?? [];
   }
 
-  /** `keySetId` is that of the keys which the caller verified the policy against. */
   publish(policy: StoredPolicy, keySetId: string, by: string): Promise<Refusal | undefined> {
-    return this.#change((store) => {
-      if (keySetId !== store.record.keySetId) return STALE_KEYS;
-      const latest = store.latestVersion() ?? 0;
-      if (policy.version <= latest) {
-        return { code: "version_not_newer", detail: `Version ${latest} is in force; the next must be higher.` };
-      }
-      return {
-        event: { kind: "policy_published", by, policyVersion: policy.version, detail: describeKeys([policy.signer]) },
-        write: () => store.addPolicy(policy, by),
-      };
-    });
+    return this.#change(changes.publish(policy, keySetId, by));
   }
 
   policyKeys(): { policyKeys: JWK[]; keySetId: string } {
@@ -117,16 +69,8 @@ export class TenantObject extends DurableObject<Env> {
     return { policyKeys, keySetId };
   }
 
-  /** Without `replaces`, this is the operator's recovery. */
   replacePolicyKeys(policyKeys: JWK[], replaces: string | undefined, by: string): Promise<Refusal | undefined> {
-    return this.#change((store) => {
-      if (replaces !== undefined && replaces !== store.record.keySetId) return STALE_KEYS;
-      const kind = replaces === undefined ? "policy_keys_recovered" : "policy_keys_rotated";
-      return {
-        event: { kind, by, detail: describeKeys(policyKeys) },
-        record: { policyKeys, keySetId: randomText(16) },
-      };
-    });
+    return this.#change(changes.replacePolicyKeys(policyKeys, replaces, by));
   }
 
   apiKeys(): ApiKey[] {
@@ -134,18 +78,11 @@ export class TenantObject extends DurableObject<Env> {
   }
 
   addApiKey(key: NewApiKey, by: string): Promise<Refusal | undefined> {
-    return this.#change((store) => {
-      if (store.count("api_keys") >= MAX_API_KEYS) return full(MAX_API_KEYS, "API keys");
-      return { event: { kind: "key_created", by, detail: describeApiKey(key) }, write: () => store.addApiKey(key) };
-    });
+    return this.#change(changes.addApiKey(key, by));
   }
 
   revokeApiKey(id: string, by: string): Promise<Refusal | undefined> {
-    return this.#change((store) => {
-      const key = store.apiKeys().find((candidate) => candidate.id === id);
-      if (!key) return { code: "not_found", detail: "There is no such API key." };
-      return { event: { kind: "key_revoked", by, detail: describeApiKey(key) }, write: () => store.removeApiKey(id) };
-    });
+    return this.#change(changes.revokeApiKey(id, by));
   }
 
   secrets(): { name: string; updatedAt: number }[] {
@@ -153,31 +90,15 @@ export class TenantObject extends DurableObject<Env> {
   }
 
   putSecret(name: string, sealed: string, by: string): Promise<Refusal | undefined> {
-    return this.#change((store) => {
-      if (!store.hasSecret(name) && store.count("secrets") >= MAX_SECRETS) return full(MAX_SECRETS, "secrets");
-      return { event: { kind: "secret_set", by, detail: name }, write: () => store.putSecret(name, sealed) };
-    });
+    return this.#change(changes.putSecret(name, sealed, by));
   }
 
   deleteSecret(name: string, by: string): Promise<Refusal | undefined> {
-    return this.#change((store) => {
-      if (!store.hasSecret(name)) return { code: "not_found", detail: "There is no such secret." };
-      return { event: { kind: "secret_deleted", by, detail: name }, write: () => store.removeSecret(name) };
-    });
+    return this.#change(changes.deleteSecret(name, by));
   }
 
   revokeUser(who: { subject: string; issuer?: string }, keepMs: number, by: string): Promise<Refusal | undefined> {
-    const user = userOf(who.subject, who.issuer);
-    return this.#change((store) => {
-      store.dropSpentRevocations();
-      const { count, bytes } = store.revocationsWith(user);
-      if (count > MAX_REVOCATIONS) return full(MAX_REVOCATIONS, "revoked users at a time");
-      if (bytes > MAX_REVOKED_NAMES_MIB * 2 ** 20) return full(MAX_REVOKED_NAMES_MIB, "MiB of revoked users' names");
-      return {
-        event: { kind: "user_revoked", by, ...who },
-        write: () => store.revoke(user, Date.now(), Date.now() + keepMs),
-      };
-    });
+    return this.#change(changes.revokeUser(who, keepMs, by));
   }
 
   sealedDataKey(): string {
@@ -188,25 +109,16 @@ export class TenantObject extends DurableObject<Env> {
   async resealDataKey(): Promise<boolean> {
     const sealedDataKey = await resealDataKey(gatewayKeyring(this.env), this.#objectId, this.sealedDataKey());
     if (!sealedDataKey) return !this.#live;
-    await this.#change(() => ({ event: { kind: "data_key_resealed", by: "operator" }, record: { sealedDataKey } }));
+    await this.#change(changes.resealDataKey(sealedDataKey));
     return true;
   }
 
   /** Gives up a data key that no longer opens, and with it all that it sealed. */
   async replaceDataKey(): Promise<Refusal | undefined> {
     const keyring = gatewayKeyring(this.env);
-    const lost = this.sealedDataKey();
-    const { isEmpty } = await openDataKey(keyring, this.#objectId, lost);
-    const sealedDataKey = await createDataKey(keyring, this.#objectId);
-    return this.#change((store) => {
-      if (!isEmpty || store.record.sealedDataKey !== lost)
-        return { code: "conflict", detail: "The data key is not lost." };
-      return {
-        event: { kind: "data_key_replaced", by: "operator" },
-        record: { sealedDataKey },
-        write: () => store.removeAllSecrets(),
-      };
-    });
+    const sealed = this.sealedDataKey();
+    const lost = (await openDataKey(keyring, this.#objectId, sealed)).isEmpty ? sealed : undefined;
+    return this.#change(changes.replaceDataKey(lost, await createDataKey(keyring, this.#objectId)));
   }
 
   /** Notes a user object that is about to store something, so that deletion finds it. */
@@ -227,15 +139,15 @@ export class TenantObject extends DurableObject<Env> {
   }
 
   override async alarm(): Promise<void> {
-    await this.#inTurn(async () => {
+    await this.#turns.take(async () => {
       if (!this.#store?.record.deleted) return;
       if (await eraseTenant(this.ctx, this.env, this.#store)) this.#store = undefined;
     });
   }
 
   /** Checks, records, then writes. Changes take turns across the wait for the trail; reads never wait for it. */
-  #change(plan: (store: TenantStore) => Plan | Refusal): Promise<Refusal | undefined> {
-    return this.#inTurn(async () => {
+  #change(plan: Plan): Promise<Refusal | undefined> {
+    return this.#turns.take(async () => {
       const store = this.#live;
       if (!store) return GONE;
       const planned = plan(store);
@@ -252,18 +164,4 @@ export class TenantObject extends DurableObject<Env> {
       return undefined;
     });
   }
-
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#lastChange.then(work);
-    this.#lastChange = result.catch(() => undefined);
-    return result;
-  }
-}
-
-function describeKeys(keys: JWK[]): string {
-  return `kid ${keys.map((key) => key.kid).join(", ")}`;
-}
-
-function describeApiKey({ id, name, scopes }: NewApiKey): string {
-  return `${id} ${JSON.stringify(name)} (${scopes.join(", ")})`;
 }
