@@ -1,6 +1,7 @@
-import type { ReadResourceResult, Resource } from "@modelcontextprotocol/client";
+import type { BlobResourceContents, ReadResourceResult, Resource } from "@modelcontextprotocol/client";
 import { type McpUiResourceMeta, RESOURCE_MIME_TYPE } from "@modelcontextprotocol/ext-apps/app-bridge";
 import type { SendRequest } from "./backend.ts";
+import { stringAt } from "./fields.ts";
 import { listEntries } from "./listing.ts";
 
 export interface AppResource {
@@ -14,7 +15,9 @@ export async function readAppResource(request: SendRequest, uri: string, signal:
   const apps = contents?.filter(({ mimeType }) => mimeType?.replace(/[\s"]/g, "").startsWith(RESOURCE_MIME_TYPE));
   const item = apps?.find((content) => content.uri === uri) ?? apps?.[0];
   if (!item) throw new Error(`${uri} has no content of type ${RESOURCE_MIME_TYPE}`);
-  const html = "text" in item ? item.text : new TextDecoder().decode(Uint8Array.fromBase64(item.blob));
+  // Some servers write the field that they do not use as null.
+  const html =
+    stringAt(item, "text") ?? new TextDecoder().decode(Uint8Array.fromBase64((item as BlobResourceContents).blob));
   // A server need not list its resources, and no declaration means the strictest CSP.
   return { html, meta: item._meta?.ui ?? (await listedMeta(request, uri, signal).catch(() => undefined)) ?? {} };
 }

@@ -8,7 +8,7 @@ import { type Browser, type BrowserContext, chromium } from "playwright-core";
 import { findChromium } from "../../scripts/toolchain.mjs";
 
 /** No name resolves but loopback's, and those of `mapped`, which go to a port on loopback. */
-export function loopbackOnly(mapped: Record<string, number> = {}): string {
+function loopbackOnly(mapped: Record<string, number> = {}): string {
   const rules = Object.entries(mapped).map(([host, port]) => `MAP ${host} 127.0.0.1:${port}`);
   // Chromium answers for *.localhost itself. Unmapped, a name under dns.localhost shows in its net log.
   const rest = [

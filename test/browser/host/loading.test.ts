@@ -201,8 +201,8 @@ test("the frame is delegated only the permissions that are both declared and gra
   ).toEqual(["camera"]);
 });
 
-test("a blob is read as UTF-8, under a name that needs encoding", async () => {
-  host.resources.世界 = { blob: Buffer.from(rawHtml("<title>Grüße, 世界</title>")).toString("base64") };
+test("a blob is read as UTF-8, beside a null text and under a name that needs encoding", async () => {
+  host.resources.世界 = { text: null, blob: Buffer.from(rawHtml("<title>Grüße, 世界</title>")).toString("base64") };
   const page = await host.open();
   expect(await page.evaluate(() => show("世界"))).toBe("ready");
   expect(await (await appFrame(page)).title()).toBe("Grüße, 世界");
