@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { JWK } from "jose";
 import { editorSchema } from "../../policy/editor-schema.ts";
@@ -45,6 +45,7 @@ export async function init(options: InitOptions, id: string | undefined): Promis
 
   const policyFile = options.policy ?? environment.policyFile;
   const isNewPolicy = !existsSync(policyFile);
+  mkdirSync(dirname(policyFile), { recursive: true });
   if (isNewPolicy) writeFileSync(policyFile, starterPolicy(policyFile, hostOrigins));
   writeFileSync(join(dirname(policyFile), SCHEMA_FILE), `${JSON.stringify(editorSchema(), null, 2)}\n`);
   await saveEnvironment(name, { gateway: gateway.origin, tenant, policy: policyFile });

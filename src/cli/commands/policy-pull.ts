@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { diffPolicies } from "../../policy/diff.ts";
 import type { Policy } from "../../policy/schema.ts";
 import { describeChanges } from "../changes.ts";
@@ -30,7 +31,7 @@ export async function pull(options: GlobalOptions & { force?: boolean }, file: s
   const { value } = policyFile;
   const kept = { ...(value.$schema && { $schema: value.$schema }), ...(value.tenant && { tenant }) };
   policyFile.document.save(policyFile.unexpanded({ ...kept, ...(value.version && { version }), ...rules }));
-  if (path === environment.policyFile) rememberVersion(environment, live.version);
+  if (resolve(path) === resolve(environment.policyFile)) rememberVersion(environment, live.version);
 
   const changes = current && diffPolicies(current, live.policy);
   const summary = `${path} now matches version ${live.version}.`;

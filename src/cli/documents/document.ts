@@ -7,7 +7,12 @@ import type { Path } from "../../policy/text/syntax.ts";
 import { Failure, hasCode } from "../failure.ts";
 
 const MAX_FAULTS_SHOWN = 50;
-const ODD_SPACE = /[\u00a0\u200b\u202f]/;
+
+/** What comes along with text that is pasted from a web page. No editor shows the spaces. */
+const PASTED: [RegExp, string][] = [
+  [/[\u00a0\u200b\u202f]/, " (this line has a no-break or zero-width space)"],
+  [/^```/m, " (this line is a Markdown code fence: remove it)"],
+];
 
 export interface Fault {
   path: Path;
@@ -40,6 +45,7 @@ export async function parseDocument(file: string, original: string): Promise<Doc
     throw error instanceof TextError ? new Failure("rejected", `${file} ${error.message}`) : error;
   };
   const text = original.replace(/\r\n?/g, "\n");
+  if (text.trim() === "") throw located(file, text, [{ offset: 0, message: "the file is empty" }]);
   const parsed = await readText(text, isYamlFile(file) ? "YAML" : "JSON").catch(reject);
   if (parsed.faults.length > 0) throw located(file, text, parsed.faults);
 
@@ -66,7 +72,7 @@ export async function parseDocument(file: string, original: string): Promise<Doc
 }
 
 function located(file: string, text: string, faults: { offset: number; path?: Path; message: string }[]): Failure {
-  const hasOddSpaces = ODD_SPACE.test(text);
+  const suspects = PASTED.filter(([pattern]) => pattern.test(text));
   let line = 1;
   let lineStart = 0;
   let lineEnd = text.indexOf("\n");
@@ -77,9 +83,8 @@ function located(file: string, text: string, faults: { offset: number; path?: Pa
         lineStart = lineEnd + 1;
         line++;
       }
-      // Text pasted from a web page has these, and no editor shows them.
-      const hint = hasOddSpaces && ODD_SPACE.test(text.slice(lineStart, lineStart + 500).split("\n")[0] ?? "");
-      const cause = hint ? " (this line has a no-break or zero-width space)" : "";
+      const start = text.slice(lineStart, lineStart + 500).split("\n", 1)[0] ?? "";
+      const cause = suspects.find(([pattern]) => pattern.test(start))?.[1] ?? "";
       return { file, line, column: offset - lineStart + 1, path, message: message + cause };
     });
   const lines = placed

@@ -57,26 +57,16 @@ export function addTenantCommands(program: Command): void {
   secret.command("delete").description("delete a secret").argument("<name>").action(lazy(secrets, "remove"));
 
   const key = program.command("key").description("manage API keys");
-  const asOperator = ["--operator", "use the operator token, for a tenant that has lost its keys"] as const;
-  key
-    .command("list")
-    .description("list them")
-    .option(...asOperator)
-    .addOption(dataOption())
-    .action(lazy(keys, "list"));
-  key
-    .command("create")
-    .description("print a new key, which is never shown again")
+  const forKeys = (name: string, description: string): Command =>
+    key
+      .command(name)
+      .description(description)
+      .option("--operator", "use the operator token, for a tenant that has lost its keys")
+      .addOption(dataOption());
+  forKeys("list", "list them").action(lazy(keys, "list"));
+  forKeys("create", "print a new key, which is never shown again")
     .argument("<name>")
     .requiredOption("--scopes <names>", "any of tokens, policy, secrets, audit, approvals, keys", commaList)
-    .option(...asOperator)
-    .addOption(dataOption())
     .action(lazy(keys, "create"));
-  key
-    .command("revoke")
-    .description("revoke a key and the tokens it minted")
-    .argument("<id>")
-    .option(...asOperator)
-    .addOption(dataOption())
-    .action(lazy(keys, "revoke"));
+  forKeys("revoke", "revoke a key and the tokens it minted").argument("<id>").action(lazy(keys, "revoke"));
 }

@@ -146,6 +146,19 @@ test("of two people who push at once one wins, and the other cannot undo that by
   expect(await loser.json("policy push")).toMatchObject({ version: 3, changes: [{ widens: true }] });
 });
 
+test("a policy file may be in a new folder, and pull knows it however its path is spelled", async () => {
+  const project = await initProject("nested", " --policy rules/policy.jsonc");
+  const push = (approval) => {
+    project.write("rules/policy.jsonc", withTools({ pay: { approval } }));
+    return project.json("policy push");
+  };
+  await push(true);
+  await push(false);
+  await project.json("policy rollback");
+  await project.json("policy pull ./rules/policy.jsonc");
+  expect(await push(false)).toMatchObject({ version: 4 });
+});
+
 test("rollback publishes the old rules as a new version, and pull brings the file along", async () => {
   const project = await initProject("undo");
   const file = (approval) => `// Ours.\n${JSON.stringify(withTools({ pay: { approval } }), null, 2)}`;

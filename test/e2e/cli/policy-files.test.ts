@@ -96,6 +96,8 @@ test.each([
   ["a.jsonc", "[".repeat(100_000), "nested too deeply"],
   ["a.jsonc", " ".repeat(5_000_000), "limit of 4 MiB"],
   ["a.yaml", "apps:\u00a0{}\nupstreams: {}\n", "this line has a no-break or zero-width space"],
+  ["a.jsonc", '```json\n{ "apps": {} }\n```\n', "(this line is a Markdown code fence: remove it)"],
+  ["a.yaml", "\n", "a.yaml:1:1: the file is empty"],
   ["a.jsonc", "[]", "A policy is an object"],
   ["a.jsonc", { tenant: "other" }, 'tenant: The tenant here is "acme"'],
   ["a.jsonc", { hostOrigins: [`\${hots}`] }, 'no "hots" among its vars in sallyport.json. Did you mean "host"?'],
@@ -114,6 +116,16 @@ test("policy check gives every fault with its file, line and nearest valid name"
   ]);
   expect(JSON.parse(stdout).error.faults).toMatchObject([{ line: 6 }, { line: 9 }]);
   expect(code).toBe(1);
+});
+
+test("invisible characters in a name are printed as escapes, and --json still gives the name", async () => {
+  const name = "pay\u2060\u{e0041}";
+  project.write("before.jsonc", "{}");
+  project.write("after.jsonc", { apps: { board: { functions: [name] } } });
+  const diff = "policy diff after.jsonc --from before.jsonc";
+  const [{ stdout }, { changes }] = await Promise.all([project.run(diff), project.json(diff)]);
+  expect(stdout).toContain("pay\\u2060\\udb40\\udc41");
+  expect(changes[0].after.functions).toEqual([name]);
 });
 
 test("policy explain judges a file without any gateway", async () => {
