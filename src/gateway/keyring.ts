@@ -2,7 +2,6 @@ import { toBase64url } from "./bytes.ts";
 
 const IV_BYTES = 12;
 const encoder = new TextEncoder();
-const scratch = new Uint8Array(8192);
 const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
 
 /** A tenant's data key was sealed under a gateway secret that is no longer configured. */
@@ -30,19 +29,19 @@ export class Keyring {
 
   /** Encrypts `text` with AES-GCM so that it opens only for the same `purpose` and `boundTo`. Gives base64url. */
   async seal(purpose: string, boundTo: string, text: string): Promise<string> {
-    const [key] = this.#keys.get(purpose) ?? (await this.#derive(purpose));
+    const [key] = await this.#keysFor(purpose);
     if (!key) throw new KeyUnavailable();
-    const [iv, additionalData, data] = sealingInput(boundTo, text);
-    const ivText = toBase64url(iv);
-    const encrypted = await crypto.subtle.encrypt({ name: "AES-GCM", iv, additionalData }, key, data);
+    const iv = crypto.getRandomValues(new Uint8Array(IV_BYTES));
+    const additionalData = encoder.encode(boundTo);
+    const encrypted = await crypto.subtle.encrypt({ name: "AES-GCM", iv, additionalData }, key, encoder.encode(text));
     // Twelve bytes fill whole base64 groups, so the two texts join into one.
-    return ivText + toBase64url(new Uint8Array(encrypted));
+    return toBase64url(iv) + toBase64url(new Uint8Array(encrypted));
   }
 
   /** Gives `undefined` for anything that `seal` did not make with these arguments. */
   async open(purpose: string, boundTo: string, sealed: string): Promise<string | undefined> {
     const additionalData = encoder.encode(boundTo);
-    for (const key of this.#keys.get(purpose) ?? (await this.#derive(purpose))) {
+    for (const key of await this.#keysFor(purpose)) {
       try {
         const bytes = Uint8Array.fromBase64(sealed, { alphabet: "base64url" });
         // Base64 has several spellings of the same bytes; only ours counts.
@@ -56,24 +55,14 @@ export class Keyring {
     return undefined;
   }
 
-  async #derive(purpose: string): Promise<CryptoKey[]> {
-    const keys = await Promise.all(this.#secrets.map((secret) => derive(secret, purpose)));
-    this.#keys.set(purpose, keys);
+  async #keysFor(purpose: string): Promise<CryptoKey[]> {
+    let keys = this.#keys.get(purpose);
+    if (!keys) {
+      keys = await Promise.all(this.#secrets.map((secret) => derive(secret, purpose)));
+      this.#keys.set(purpose, keys);
+    }
     return keys;
   }
-}
-
-/**
- * A fresh IV and the two texts in UTF-8, valid until the next call. Allocating buffers costs more than encrypting a
- * token, and Web Crypto copies its input before it returns.
- */
-function sealingInput(boundTo: string, text: string): [Uint8Array, Uint8Array, Uint8Array] {
-  const mostBytes = IV_BYTES + 3 * (boundTo.length + text.length);
-  const buffer = mostBytes <= scratch.length ? scratch : new Uint8Array(mostBytes);
-  const textStart = IV_BYTES + encoder.encodeInto(boundTo, buffer.subarray(IV_BYTES)).written;
-  const end = textStart + encoder.encodeInto(text, buffer.subarray(textStart)).written;
-  const iv = crypto.getRandomValues(buffer.subarray(0, IV_BYTES));
-  return [iv, buffer.subarray(IV_BYTES, textStart), buffer.subarray(textStart, end)];
 }
 
 async function derive(secret: string, purpose: string): Promise<CryptoKey> {

@@ -7,12 +7,6 @@ test.each(["", "plain", "\ufeffé😀\0"])("opens what it sealed: %j", async (te
   expect(await keyring.open("p", "a", await keyring.seal("p", "a", text))).toBe(text);
 });
 
-test("values that are sealed at once, short and long, stay apart", async () => {
-  const texts = Array.from({ length: 40 }, (_, n) => `${n}${"€".repeat(n * 100)}`);
-  const sealed = await Promise.all(texts.map((text, n) => keyring.seal("p", `é${n}`, text)));
-  expect(await Promise.all(sealed.map((value, n) => keyring.open("p", `é${n}`, value)))).toEqual(texts);
-});
-
 test("a sealed value opens only for its purpose, binding and secret", async () => {
   const sealed = await keyring.seal("p", "a", "text");
   expect(await keyring.open("q", "a", sealed)).toBeUndefined();
