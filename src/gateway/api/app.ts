@@ -1,4 +1,3 @@
-import { HTTPException } from "hono/http-exception";
 import { answerFailure } from "../failure.ts";
 import { methodNotAllowed, problem } from "../problem.ts";
 import { approvals } from "./approvals.ts";
@@ -57,8 +56,4 @@ for (const [path, routes] of routesByPath) {
 
 app.notFound(() => problem("not_found", "There is no such route. /v1/openapi.json lists them."));
 
-app.onError((error) => {
-  if (!(error instanceof HTTPException) || error.status >= 500) return answerFailure(error);
-  if (error.status === 415) return problem("unsupported_media_type", "Send the body as application/json.");
-  return problem("invalid_request", error.message);
-});
+app.onError(answerFailure);

@@ -1,8 +1,11 @@
 import { OpenAPIHono, type RouteConfig, z } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import { parseJson } from "../../policy/text/parse-json.ts";
 import { isRecord } from "../../policy/text/syntax.ts";
 import type { ApiKey } from "../auth/api-keys.ts";
 import type { Caller } from "../auth/caller.ts";
 import type { Gateway } from "../context.ts";
+import type { Eventually } from "../eventually.ts";
 import { PROBLEMS, type Problem, type ProblemCode, problem } from "../problem.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 
@@ -24,13 +27,42 @@ export interface Api {
 }
 
 const MAX_FAULTS = 50;
+const JSON_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
+
+type Handler = (c: Context<Api>) => Eventually<Response>;
 
 /** A router for one file's routes, which give their whole paths. `app.ts` mounts it. */
 export function createRouter(): OpenAPIHono<Api> {
-  return new OpenAPIHono<Api>({
+  const router = new OpenAPIHono<Api>({
     defaultHook: (result) =>
       result.success ? undefined : faultsProblem("invalid_request", result.target, result.error),
   });
+  const add = router.openapi as (route: RouteConfig, handler: Handler) => unknown;
+  // The library checks a JSON body in two more layers of middleware, which add a tenth to the cost of a small request.
+  router.openapi = ((route: RouteConfig, handler: Handler) => {
+    const { body, ...request } = route.request ?? {};
+    const schema = (body?.content as Partial<Json<z.ZodType>> | undefined)?.["application/json"]?.schema;
+    if (!schema) return add(route, handler);
+    const { middleware: _, ...documented } = route;
+    router.openAPIRegistry.registerPath(documented);
+    return add({ ...route, request, hide: true }, async (c) => (await validateJson(c, schema)) ?? handler(c));
+  }) as typeof router.openapi;
+  return router;
+}
+
+/** Sets `c.req.valid("json")`, or gives the refusal. */
+async function validateJson(c: Context<Api>, schema: z.ZodType): Promise<Problem | undefined> {
+  const text = await c.req.text();
+  const type = c.req.header("content-type");
+  if (type ? !JSON_TYPE.test(type) : text !== "") {
+    return problem("unsupported_media_type", "Send the body as application/json.");
+  }
+  const value = type ? parseJson(text) : {};
+  if (value === undefined) return problem("invalid_request", "The body is not valid JSON.");
+  const result = await schema.safeParseAsync(value);
+  if (!result.success) return faultsProblem("invalid_request", "json", result.error);
+  c.req.addValidatedData("json", result.data as object);
+  return undefined;
 }
 
 /** Lists a schema's complaints, each with its path. `whole` names the value for a fault at its root. */

@@ -206,6 +206,9 @@ test("malformed, deep and oversized bodies are refused by name", async () => {
   const nested = (depth) => `{"subject":"a","claims":{"a":${"[".repeat(depth - 2)}${"]".repeat(depth - 2)}}}`;
   expectProblem(await post("{"), 400, "invalid_request");
   expectProblem(await post('{"subject":"a"}', "text/plain"), 415, "unsupported_media_type");
+  expectProblem(await post('{"subject":"a"}', ""), 415, "unsupported_media_type");
+  expectProblem(await post(""), 400, "invalid_request");
+  expect((await post('{"subject":"a"}', "Application/JSON; charset=utf-8")).status).toBe(200);
   expect((await post(nested(64))).status).toBe(200);
   expect((await post(JSON.stringify({ subject: `\\"${"[".repeat(100)}` }))).status).toBe(200);
   expect((await post(nested(65))).body.detail).toMatch(/64 levels/);
