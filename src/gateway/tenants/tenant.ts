@@ -18,7 +18,10 @@ export interface Tenant {
   readonly requestCap?: number | undefined;
   /** `undefined` when there is none yet, or it has expired. */
   readonly policy: CompiledPolicy | undefined;
-  /** The newest policy, expired or not. `compiled` is missing if it no longer verifies or parses. */
+  /**
+   * The newest policy, expired or not. It takes about three times `size` in bytes. `compiled` is missing if it no
+   * longer verifies or parses.
+   */
   readonly latest: { version: number; size: number; compiled: CompiledPolicy | undefined } | undefined;
   /** Seals what is stored for this tenant. Unlike the gateway's keyring, it outlasts rotations of the secret. */
   readonly keyring: Keyring;
@@ -56,13 +59,7 @@ export async function buildTenant(
   previous: Tenant | undefined,
 ): Promise<Tenant> {
   const { id, policy } = snapshot;
-  const latest = policy
-    ? {
-        version: policy.version,
-        size: policy.jws.length,
-        compiled: await compileStored(config, { id, objectId }, policy),
-      }
-    : previous?.latest;
+  const latest = policy ? latestOf(policy, await compileStored(config, { id, objectId }, policy)) : previous?.latest;
   const compiled = latest?.compiled;
   const exp = compiled?.source.exp;
   return {
@@ -81,6 +78,13 @@ export async function buildTenant(
     revocations: snapshot.revocations ?? (previous as Tenant).revocations,
     sealedSecrets: snapshot.sealedSecrets,
   };
+}
+
+/** An entry such as `"a": {}` is short to write, but has all its defaults and indexes once it is compiled. */
+function latestOf({ version, jws }: StoredPolicy, compiled: CompiledPolicy | undefined): Tenant["latest"] {
+  let entries = 300 * (compiled?.apps.size ?? 0);
+  for (const { source } of compiled?.upstreams.values() ?? []) entries += 300 + 50 * Object.keys(source.tools).length;
+  return { version, size: Math.max(jws.length, entries), compiled };
 }
 
 /** A stored policy passes the same checks as an uploaded one, under the deployment's present settings. */
