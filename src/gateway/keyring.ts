@@ -29,7 +29,7 @@ export class Keyring {
 
   /** Encrypts `text` with AES-GCM so that it opens only for the same `purpose` and `boundTo`. Gives base64url. */
   async seal(purpose: string, boundTo: string, text: string): Promise<string> {
-    const [key] = await this.#keysFor(purpose);
+    const [key] = this.#keys.get(purpose) ?? (await this.#derive(purpose));
     if (!key) throw new KeyUnavailable();
     const iv = crypto.getRandomValues(new Uint8Array(IV_BYTES));
     const additionalData = encoder.encode(boundTo);
@@ -41,7 +41,7 @@ export class Keyring {
   /** Gives `undefined` for anything that `seal` did not make with these arguments. */
   async open(purpose: string, boundTo: string, sealed: string): Promise<string | undefined> {
     const additionalData = encoder.encode(boundTo);
-    for (const key of await this.#keysFor(purpose)) {
+    for (const key of this.#keys.get(purpose) ?? (await this.#derive(purpose))) {
       try {
         const bytes = Uint8Array.fromBase64(sealed, { alphabet: "base64url" });
         // Base64 has several spellings of the same bytes; only ours counts.
@@ -55,12 +55,9 @@ export class Keyring {
     return undefined;
   }
 
-  async #keysFor(purpose: string): Promise<CryptoKey[]> {
-    let keys = this.#keys.get(purpose);
-    if (!keys) {
-      keys = await Promise.all(this.#secrets.map((secret) => derive(secret, purpose)));
-      this.#keys.set(purpose, keys);
-    }
+  async #derive(purpose: string): Promise<CryptoKey[]> {
+    const keys = await Promise.all(this.#secrets.map((secret) => derive(secret, purpose)));
+    this.#keys.set(purpose, keys);
     return keys;
   }
 }

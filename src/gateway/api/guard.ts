@@ -2,6 +2,7 @@ import type { Context, MiddlewareHandler } from "hono";
 import { API_KEY_PREFIX, looksNew, type Scope } from "../auth/api-keys.ts";
 import { authenticate, bearerToken, type Caller, isCurrent } from "../auth/caller.ts";
 import { sha256, timingSafeEqual } from "../bytes.ts";
+import { after, type Eventually } from "../eventually.ts";
 import { type Problem, problem } from "../problem.ts";
 import { cachedTenant, loadTenant, recheckTenant } from "../tenants/state.ts";
 import type { Tenant } from "../tenants/tenant.ts";
@@ -60,34 +61,49 @@ function stillHolds(c: Context<Api>): boolean {
 }
 
 /** Sets the context's variables, or gives the refusal. */
-async function admit(c: Context<Api>, accepted: readonly Credential[]): Promise<Problem | undefined> {
+function admit(c: Context<Api>, accepted: readonly Credential[]): Eventually<Problem | undefined> {
   const token = bearerToken(c.req.raw);
   const id = c.req.param("tenant");
-  const isOperator = accepted.includes("operator") && timingSafeEqual(token ?? "", c.env.config.operatorToken);
-  // A credential is bound to one tenant, but the operator means whichever has the id now.
-  const tenant = id === undefined ? undefined : await (isOperator ? recheckTenant : loadTenant)(c.env, id);
-  if (tenant) c.set("tenant", tenant);
-  if (isOperator) {
-    c.set("by", "operator");
-    return id === undefined || tenant ? undefined : problem("not_found", "There is no such tenant.");
+  if (accepted.includes("operator") && timingSafeEqual(token ?? "", c.env.config.operatorToken)) {
+    return admitOperator(c, id);
   }
+  if (id === undefined) return judge(c, accepted, undefined);
+  return after(cachedTenant(c.env, id) ?? loadTenant(c.env, id), (tenant) => {
+    if (tenant) c.set("tenant", tenant);
+    // An unknown tenant looks like a wrong credential.
+    if (!tenant || !token) return judge(c, accepted, undefined);
+    const identified = token.startsWith(API_KEY_PREFIX) ? identifyKey(c, tenant, token) : identifyUser(c, tenant);
+    return after(identified, (held) => judge(c, accepted, held));
+  });
+}
 
-  // An unknown tenant looks like a wrong credential.
-  const held = tenant && token && (await identify(c, tenant, token));
+/** A credential is bound to one tenant, but the operator means whichever has the id now. */
+async function admitOperator(c: Context<Api>, id: string | undefined): Promise<Problem | undefined> {
+  c.set("by", "operator");
+  if (id === undefined) return undefined;
+  const tenant = await recheckTenant(c.env, id);
+  if (!tenant) return problem("not_found", "There is no such tenant.");
+  c.set("tenant", tenant);
+  return undefined;
+}
+
+function judge(c: Context<Api>, accepted: readonly Credential[], held: Credential[] | undefined): Problem | undefined {
   if (!held) return problem("unauthorized", `Send as a bearer token: ${describe(accepted)}.`);
   if (c.get("tenant").suspended) return problem("tenant_suspended", "The operator has suspended this tenant.");
   if (held.some((credential) => accepted.includes(credential))) return undefined;
   return problem("forbidden", `This route takes ${describe(accepted)}.`);
 }
 
-async function identify(c: Context<Api>, tenant: Tenant, token: string): Promise<Credential[] | undefined> {
-  if (!token.startsWith(API_KEY_PREFIX)) {
-    const caller = await authenticate(c.env, tenant, c.req.raw, c.req.param("upstream"));
+function identifyUser(c: Context<Api>, tenant: Tenant): Eventually<Credential[] | undefined> {
+  return after(authenticate(c.env, tenant, c.req.raw, c.req.param("upstream")), (caller) => {
     if (!caller) return undefined;
     c.set("caller", caller);
     c.set("by", `user:${caller.subject}`);
     return [caller.actor];
-  }
+  });
+}
+
+async function identifyKey(c: Context<Api>, tenant: Tenant, token: string): Promise<Credential[] | undefined> {
   const hash = await sha256(token);
   const current = tenant.apiKeys.has(hash) || !looksNew(token) ? tenant : await recheckTenant(c.env, tenant.id);
   const key = current?.apiKeys.get(hash);

@@ -5,7 +5,7 @@ import { isRecord } from "../../policy/text/syntax.ts";
 import type { ApiKey } from "../auth/api-keys.ts";
 import type { Caller } from "../auth/caller.ts";
 import type { Gateway } from "../context.ts";
-import type { Eventually } from "../eventually.ts";
+import { after, type Eventually } from "../eventually.ts";
 import { PROBLEMS, type Problem, type ProblemCode, problem } from "../problem.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 
@@ -22,7 +22,7 @@ export interface Api {
     /** Who is acting, for the trail: `operator`, `key:<id>` or `user:<subject>`. */
     by: string;
     /** Checks the credential again, for a request that outlasts a change. Gives the refusal, if there is one now. */
-    readmit(): Promise<Problem | undefined>;
+    readmit(): Eventually<Problem | undefined>;
   };
 }
 
@@ -45,28 +45,31 @@ export function createRouter(): OpenAPIHono<Api> {
     if (!schema) return add(route, handler);
     const { middleware: _, ...documented } = route;
     router.openAPIRegistry.registerPath(documented);
-    return add({ ...route, request, hide: true }, async (c) => (await validateJson(c, schema)) ?? handler(c));
+    return add({ ...route, request, hide: true }, (c) =>
+      c.req.text().then((text) => withJson(c, text, schema, handler)),
+    );
   }) as typeof router.openapi;
   return router;
 }
 
-/** Sets `c.req.valid("json")`, or gives the refusal. */
-async function validateJson(c: Context<Api>, schema: z.ZodType): Promise<Problem | undefined> {
-  const text = await c.req.text();
+/** Runs the handler with `c.req.valid("json")` set, or gives the refusal. */
+function withJson(c: Context<Api>, text: string, schema: z.ZodType, handler: Handler): Eventually<Response> {
   const type = c.req.header("content-type");
   if (type ? !JSON_TYPE.test(type) : text !== "") {
     return problem("unsupported_media_type", "Send the body as application/json.");
   }
   const value = type ? parseJson(text) : {};
   if (value === undefined) return problem("invalid_request", "The body is not valid JSON.");
-  const result = await schema.safeParseAsync(value);
-  if (!result.success) return faultsProblem("invalid_request", "json", result.error);
-  c.req.addValidatedData("json", result.data as object);
-  return undefined;
+  // Unlike `safeParseAsync`, this makes a promise only for a schema that needs one.
+  return after(schema["~standard"].validate(value), (result) => {
+    if (result.issues) return faultsProblem("invalid_request", "json", result as Pick<z.ZodError, "issues">);
+    c.req.addValidatedData("json", result.value as object);
+    return handler(c);
+  });
 }
 
 /** Lists a schema's complaints, each with its path. `whole` names the value for a fault at its root. */
-export function faultsProblem(code: ProblemCode, whole: string, error: z.ZodError): Problem {
+export function faultsProblem(code: ProblemCode, whole: string, error: Pick<z.ZodError, "issues">): Problem {
   const faults = error.issues.slice(0, MAX_FAULTS).map(({ path, message }) => ({ path, message }));
   return problem(code, faults.map(({ path, message }) => `${path.join(".") || whole}: ${message}`).join("; "), {
     faults,

@@ -106,6 +106,8 @@ describe("tokens", () => {
     await tenant.api("POST", "/revocations", { body: { subject: "leaver" } });
     const later = await tenant.token({ subject: "leaver" });
     expect(await accepted([...revoked, other, later])).toEqual([false, false, false, true, true]);
+    await operate("PATCH", `/${tenant.id}`, { requestCap: null });
+    expect(await accepted([host, later]), "after another change").toEqual([false, true]);
   });
 
   test("revocations, which every isolate holds, are bounded by the length of their names too", async () => {

@@ -1,6 +1,7 @@
 import { Environment } from "@marcbachmann/cel-js";
 import * as fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { RE2JS } from "re2js";
+import { describe, expect, test, vi } from "vitest";
 import { conditionChecker, judgeConditions } from "../../../src/policy/cel/condition.ts";
 import { decideMethod, decideResource, decideUpstream, findApp } from "../../../src/policy/decide.ts";
 import { explain } from "../../../src/policy/explain.ts";
@@ -290,6 +291,15 @@ describe("conditions", () => {
     const check = conditionChecker();
     const faults = Array.from({ length: 60 }, (_, n) => check(`args.s.matches('a{990}${n}')`));
     expect([faults[0], faults.at(-1)]).toEqual([undefined, expect.stringContaining("in all")]);
+  });
+
+  test("a call compiles each pattern once, also when the cache has no room for them all", () => {
+    const compile = vi.spyOn(RE2JS, "compile");
+    const tests = Array.from({ length: 10 }, (_, n) => `s.matches('b{990}${n}')`);
+    const call = judgeConditions(variables({ l: Array(20).fill("") }));
+    expect(call(`args.l.exists(s, ${tests.join(" || ")})`)).toBe(false);
+    expect(compile).toHaveBeenCalledTimes(10);
+    compile.mockRestore();
   });
 
   test("the longest condition that is accepted also runs", () => {
