@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { NoRoom, Room } from "../memory/room.ts";
 import { problem } from "../problem.ts";
 import { Json } from "../relay/json.ts";
 import { JsonFault } from "../relay/json-scanner.ts";
@@ -8,8 +9,36 @@ import type { Api } from "./router.ts";
 
 export const DEFAULT_BODY_BYTES = 64 * 1024;
 
+/** A policy is parsed and compiled, which takes this many times the room of a relayed message. */
+const PARSED_WEIGHT = 3;
+
 export function mayHaveBody(c: Context<Api>): boolean {
   return c.req.method !== "GET" && c.req.method !== "HEAD";
+}
+
+/** NaN if there is none. */
+function declaredLength(c: Context<Api>): number {
+  return Number(c.req.header("transfer-encoding") === undefined ? c.req.header("content-length") : undefined);
+}
+
+/** Runs `serve` once the isolate has room for a large body, which until then is not read. */
+export async function withRoom(
+  c: Context<Api>,
+  maxSize: number,
+  serve: () => Promise<Response | undefined>,
+): Promise<Response | undefined> {
+  const declared = declaredLength(c);
+  if (declared <= DEFAULT_BODY_BYTES || declared > maxSize) return serve();
+  const room = new Room("request", c.get("tenant").objectId);
+  try {
+    await room.take(PARSED_WEIGHT * (declared || maxSize));
+    return await serve();
+  } catch (error) {
+    if (error instanceof NoRoom) return problem("unavailable", `${error.message} Try again shortly.`);
+    throw error;
+  } finally {
+    room.leave();
+  }
 }
 
 /** Refuses a body past `maxSize`, by its declared length or else while it is read, and JSON that nests too deeply. */
@@ -18,8 +47,7 @@ export async function bodyFault(c: Context<Api>, maxSize: number): Promise<Respo
   const onError = (): Response => problem("body_too_large", `This route takes a body of at most ${maxSize} bytes.`);
   try {
     // The runtime holds a body to its declared length, and reads it faster if its stream was never touched.
-    const declared = c.req.header("transfer-encoding") === undefined ? c.req.header("content-length") : undefined;
-    if (!(Number(declared) <= maxSize)) {
+    if (!(declaredLength(c) <= maxSize)) {
       const tooLarge = await bodyLimit({ maxSize, onError })(c, async () => undefined);
       if (tooLarge) return tooLarge;
     }

@@ -1,4 +1,4 @@
-import type { Context, MiddlewareHandler } from "hono";
+import type { Context, MiddlewareHandler, Next } from "hono";
 import { API_KEY_PREFIX, looksNew, type Scope } from "../auth/api-keys.ts";
 import { authenticate, bearerToken, type Caller, isCurrent } from "../auth/caller.ts";
 import { sha256, timingSafeEqual } from "../bytes.ts";
@@ -6,7 +6,7 @@ import { after, type Eventually } from "../eventually.ts";
 import { type Problem, problem } from "../problem.ts";
 import { cachedTenant, loadTenant, recheckTenant } from "../tenants/state.ts";
 import type { Tenant } from "../tenants/tenant.ts";
-import { bodyFault, DEFAULT_BODY_BYTES, mayHaveBody } from "./body.ts";
+import { bodyFault, DEFAULT_BODY_BYTES, mayHaveBody, withRoom } from "./body.ts";
 import { shareWithHost } from "./cors.ts";
 import type { Api } from "./router.ts";
 
@@ -25,18 +25,25 @@ export interface Guard {
 export function guard(accepted: readonly Credential[], { maxBodyBytes = DEFAULT_BODY_BYTES } = {}): Guard {
   const security = accepted.map(requirement);
   const forHosts = takesUserToken(security);
+  async function serveAdmitted(c: Context<Api>, next: Next): Promise<Response | undefined> {
+    const refusal =
+      (await bodyFault(c, maxBodyBytes)) ??
+      // The sender chooses how long a body takes, and could hold it back until after a revocation.
+      (mayHaveBody(c) && !stillHolds(c) ? await admit(c, accepted) : undefined);
+    if (refusal) return refusal;
+    c.set("readmit", () => admit(c, accepted));
+    await next();
+    return undefined;
+  }
   return {
     security,
     async middleware(c, next) {
       c.header("cache-control", "no-store");
+      const serve = (): Promise<Response | undefined> => serveAdmitted(c, next);
       const refusal =
         (await admit(c, accepted)) ??
-        (await bodyFault(c, maxBodyBytes)) ??
-        // The sender chooses how long a body takes, and could hold it back until after a revocation.
-        (mayHaveBody(c) && !stillHolds(c) ? await admit(c, accepted) : undefined);
+        (await (maxBodyBytes > DEFAULT_BODY_BYTES ? withRoom(c, maxBodyBytes, serve) : serve()));
       if (refusal) return forHosts ? shareWithHost(c, refusal) : refusal;
-      c.set("readmit", () => admit(c, accepted));
-      await next();
       if (forHosts) shareWithHost(c, c.res);
       return undefined;
     },

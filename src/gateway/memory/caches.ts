@@ -29,6 +29,7 @@ export function lendToMessages(bytes: number): void {
 /** The fullest cache loses its least recently used entry, until all fit. */
 function giveWay(): void {
   while (caches.reduce((sum, cache) => sum + cache.calculatedSize, lent) > SHARED_BYTES) {
-    caches.reduce((fullest, cache) => (cache.calculatedSize > fullest.calculatedSize ? cache : fullest)).pop();
+    const fullest = caches.reduce((one, other) => (other.calculatedSize > one.calculatedSize ? other : one));
+    if (!fullest.pop()) return;
   }
 }

@@ -21,9 +21,12 @@ export async function startWeighedGateway() {
         );
         socket.send(JSON.stringify({ id, method }));
       });
-    // The one command that makes workerd collect its garbage.
-    await command(1, "HeapProfiler.takeHeapSnapshot");
-    const { usedSize, backingStorageSize } = await command(2, "Runtime.getHeapUsage");
+    // workerd ignores HeapProfiler.collectGarbage, but a profile of what is alive begins with a full collection.
+    // The three are sent together, so that little new garbage is made between collecting and weighing.
+    const methods = ["HeapProfiler.startSampling", "HeapProfiler.stopSampling", "Runtime.getHeapUsage"];
+    const [, , { usedSize, backingStorageSize }] = await Promise.all(
+      methods.map((method, id) => command(id + 1, method)),
+    );
     socket.close();
     await once(socket, "close");
     return Math.round((usedSize + backingStorageSize) / 2 ** 20);

@@ -2,8 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
 import { Pool } from "undici";
 import { afterAll, expect, test } from "vitest";
-import { ERAS, rawClient } from "../../support/raw-client.ts";
+import { answerOf, ERAS, rawClient } from "../../support/raw-client.ts";
 import { KINDS, startMock, textResult, tool } from "../../support/upstreams.ts";
+import { fillCaches } from "./full-caches.ts";
 import { startWeighedGateway } from "./heap.ts";
 import { inParallel, LONG, report, SEED, size } from "./size.ts";
 
@@ -143,10 +144,9 @@ test(
   },
 );
 
-test("large requests and large lists, all at once, fit in one isolate", LONG, async () => {
-  const count = size(8, 40);
+/** Sends large requests and asks for large lists. The upstream dawdles over some, and the heap is weighed meanwhile. */
+async function heapUnderLargeMessages(count, filler, framing) {
   const heap = [];
-  // The upstream dawdles over some, and the heap is weighed while they and the rest are under way.
   let arrivals = 0;
   let weighing = Promise.resolve();
   const weigh = async () => {
@@ -154,26 +154,52 @@ test("large requests and large lists, all at once, fit in one isolate", LONG, as
     weighing = weighing.then(async () => heap.push(await gateway.heapMb()));
     return weighing;
   };
-  const list = JSON.stringify({ prompts: [{ name: "p", description: "x".repeat(15_000_000) }] });
+  const prompts = [{ name: "p", description: filler(16_000_000) }, { name: "hidden" }, { name: "q" }];
+  const list = JSON.stringify({ prompts });
   const on = {
-    "tools/call": () => weigh().then(() => textResult("ok")),
+    "tools/call": ({ params }) => weigh().then(() => textResult(String(params.arguments.text.length))),
     "prompts/list": () => weigh().then(() => list),
   };
-  const mock = await startMock({ kind: "stateless", records: false, on });
+  const mock = await startMock({ kind: "stateless", framing, records: false, on });
   mocks.push(mock);
   const clients = [];
   for (let index = 0; index < 4; index++) {
     const tenant = await gateway.createTenant();
-    await tenant.publish({ upstreams: { up: mock.entry() } });
+    await tenant.publish({ upstreams: { up: mock.entry({ prompts: ["p", "q"] }) } });
     clients.push(rawClient(tenant.mcpUrl("up"), await tenant.token(), "modern"));
   }
-  const text = "x".repeat(8_000_000);
+  const text = filler(8_300_000);
+  const call = async (client) => {
+    const { reason, result } = await client.call("echo", { text });
+    return reason ?? result.content[0].text === String(text.length);
+  };
+  const listPrompts = async (client) => {
+    const response = await client.post("prompts/list");
+    // A list keeps its room until it is read, so this is when the most is held.
+    await weigh();
+    const { reason, result } = await answerOf(response);
+    return reason ?? (result.prompts.length === 2 && result.prompts[0].description === prompts[0].description);
+  };
   const served = await Promise.all(
-    Array.from({ length: count }, (_, index) => clients[index % 4])
-      .flatMap((client) => [client.call("echo", { text }), client.request("prompts/list")])
-      .map((answer) => answer.then(({ reason }) => reason ?? "ok")),
+    Array.from({ length: count }, (_, index) => clients[index % 4]).flatMap((client) => [
+      call(client),
+      listPrompts(client),
+    ]),
   );
-  report(`${count} requests of 8 MB and ${count} lists of 15 MB at once: heap at most ${Math.max(...heap)} MB`);
-  expect(new Set(served)).toEqual(new Set(["ok"]));
-  expect(Math.max(...heap)).toBeLessThan(ISOLATE_MB);
+  expect(new Set(served)).toEqual(new Set([true]));
+  return Math.max(...heap);
+}
+
+test.for([
+  ["ASCII of a stated length", (bytes) => "x".repeat(bytes), "json"],
+  // One such character doubles the memory of the whole text.
+  ["wide text in an event stream", (bytes) => `€${"x".repeat(bytes)}`, "sse"],
+])("large requests and large lists of %s, all at once, fit in one isolate", LONG, async ([kind, filler, framing]) => {
+  const count = size(4, 40);
+  const full = await fillCaches(gateway, size(0.1, 1));
+  mocks.push(full);
+  const before = await gateway.heapMb();
+  const peak = await heapUnderLargeMessages(count, filler, framing);
+  report(`Full caches: heap ${before} MB. With ${count} requests and ${count} lists of ${kind}: at most ${peak} MB`);
+  expect(peak).toBeLessThan(ISOLATE_MB);
 });

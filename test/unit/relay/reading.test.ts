@@ -2,9 +2,9 @@ import { createParser } from "eventsource-parser";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { asLargeResult, copyLargeResult } from "../../../src/gateway/relay/answer/large.ts";
-import { GrowingBytes } from "../../../src/gateway/relay/chunks.ts";
+import { copyText, GrowingBytes } from "../../../src/gateway/relay/chunks.ts";
 import { Json } from "../../../src/gateway/relay/json.ts";
-import { edited } from "../../../src/gateway/relay/json-edit.ts";
+import { edited, filteredPieces } from "../../../src/gateway/relay/json-edit.ts";
 import { SseDecoder } from "../../../src/gateway/relay/upstream/sse-decoder.ts";
 
 const seeded = { seed: 20260728, numRuns: 1000 };
@@ -112,4 +112,45 @@ test("the scanner accepts exactly what JSON.parse accepts", async () => {
     }),
     { ...seeded, numRuns: 5000 },
   );
+});
+
+test("a repeated key is found in an object of any size, however it is spelled, and never across objects", async () => {
+  const long = "k".repeat(70);
+  const key = fc.oneof(
+    fc.constantFrom('"a"', String.raw`"\u0061"`, '"é"', String.raw`"\u00e9"`, '""', `"${long}"`, `"${long}2"`),
+    { arbitrary: fc.nat(400).map((number) => `"k${number}"`), weight: 12 },
+  );
+  const { object } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 2 },
+      { arbitrary: fc.constant({ text: "1", repeats: false }), weight: 9 },
+      tie("object"),
+    ),
+    object: fc.array(fc.tuple(key, tie("value")), { maxLength: 20, size: "max" }).map((members) => ({
+      text: `{${members.map(([name, { text }]) => `${name}:${text}`).join(",")}}`,
+      repeats:
+        new Set(members.map(([name]) => JSON.parse(name))).size < members.length ||
+        members.some(([, { repeats }]) => repeats),
+    })),
+  }));
+  await fc.assert(
+    fc.property(object, ({ text, repeats }) => (Json.parse(text, 64, true).duplicateKey !== undefined) === repeats),
+    seeded,
+  );
+});
+
+test("a filtered list is written as the items that were kept, in any text", async () => {
+  const item = fc.tuple(fc.jsonValue({ stringUnit: "grapheme" }), fc.boolean());
+  const property = fc.asyncProperty(fc.array(item), fc.nat(2), fc.nat(3), async (others, indent, shift) => {
+    // Longer than the buffer, whose edge then falls in every part of a four-byte character.
+    const items = [...others, ["x".repeat(shift) + "😀".repeat(70_000), true], ...others];
+    const values = items.map(([value]) => value);
+    const list = Json.parse(JSON.stringify({ values }, null, indent), 1000).root.get("values");
+    const written = new GrowingBytes();
+    const pieces = filteredPieces(list, list.boundsOf(list.items), (index) => items[index][1]);
+    await copyText(pieces, async (bytes) => written.append(bytes));
+    const kept = values.filter((_, index) => items[index][1]);
+    return JSON.stringify(JSON.parse(decode(written.bytes))) === JSON.stringify(kept);
+  });
+  await fc.assert(property, { ...seeded, numRuns: 60 });
 });
