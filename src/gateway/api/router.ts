@@ -97,14 +97,16 @@ export function jsonBody<Schema extends z.ZodObject>(
   return { required: true, content: { "application/json": { schema: nullAsAbsent(schema) } } };
 }
 
-/** Go and Python clients write `null` for an optional field that they leave out. A nullable field keeps its meaning. */
+/**
+ * Go and Python clients write `null` for an optional field that they leave out. A nullable field keeps its meaning,
+ * and a list takes none: Go writes an empty one as null too, and an absent list may allow everything.
+ */
 export function nullAsAbsent<Schema extends z.ZodObject>(schema: Schema): Lenient<Schema> {
   const optional = new Set(
-    Object.entries<z.ZodType>(schema.shape).flatMap(([name, field]) =>
-      field instanceof z.ZodDefault || (field instanceof z.ZodOptional && !(field.unwrap() instanceof z.ZodNullable))
-        ? [name]
-        : [],
-    ),
+    Object.entries<z.ZodType>(schema.shape).flatMap(([name, field]) => {
+      const inner = field instanceof z.ZodDefault || field instanceof z.ZodOptional ? field.unwrap() : undefined;
+      return !inner || inner instanceof z.ZodNullable || inner instanceof z.ZodArray ? [] : [name];
+    }),
   );
   return z.preprocess((value) => {
     if (!isRecord(value) || !Object.values(value).includes(null)) return value;

@@ -1,5 +1,5 @@
-// How an isolate's 128 MB are shared out, in estimated bytes. The code and small messages have what is left.
-import { CEL_CACHE_BYTES } from "../../policy/cel/cache-bytes.ts";
+// How an isolate's 128 MB are shared out, in estimated bytes. What is left is for the code, small messages and compiled
+// conditions, which src/policy/cel/cache-bytes.ts bounds.
 
 export const KiB = 1024;
 export const MiB = 1024 * KiB;
@@ -25,7 +25,6 @@ export const CACHE_BYTES = {
   issuerKeys: 1 * MiB,
   oauthMetadata: 1 * MiB,
   requestCaps: 160 * KiB,
-  ...CEL_CACHE_BYTES,
   sandboxEntries: 2 * MiB,
   loaderPages: 2 * MiB,
 } as const;

@@ -157,10 +157,11 @@ describe("views", () => {
   test("null stands for an optional field that is left out, and for nothing else", async () => {
     const nulls = (...names) => Object.fromEntries(names.map((name) => [name, null]));
     const post = async (path, body) => (await tenant.api("POST", path, { body })).status;
-    const token = await tenant.token({ actor: "host", ...nulls("claims", "upstreams", "ttlSeconds") });
+    const token = await tenant.token({ actor: "host", ...nulls("claims", "ttlSeconds") });
     const view = { ...VIEW, ...nulls("app", "session", "key", "subject", "claims", "ttlSeconds") };
     expect((await open(token, view)).body.app).toBe("dashboard");
     expect(await post("/tokens", { subject: "a", actor: null })).toBe(200);
+    expect(await post("/tokens", { subject: "a", upstreams: null })).toBe(400);
     expect(await post("/revocations", { subject: "a", issuer: null })).toBe(204);
     const call = { subject: "a", upstream: "crm", tool: "t", definition: {} };
     const explained = await tenant.api("POST", "/explain", {
