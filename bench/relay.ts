@@ -2,12 +2,14 @@
 import { cpus } from "node:os";
 import { auth } from "./relay/auth.ts";
 import { duties, headline, largeMessages, otherRequests, pairs, rules } from "./relay/calls.ts";
+import { profile } from "./relay/profile.ts";
 import { startRig } from "./relay/rig.ts";
 import { slowReader, startUp, tenants } from "./relay/scale.ts";
 
-const SECTIONS = { headline, duties, pairs, otherRequests, rules, auth, largeMessages, slowReader, startUp, tenants };
+const USUAL = { headline, duties, pairs, otherRequests, rules, auth, largeMessages, slowReader, startUp, tenants };
+const SECTIONS = { ...USUAL, profile };
 
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(USUAL);
 if (!chosen.every((name) => Object.hasOwn(SECTIONS, name))) {
   console.error(`The sections are ${Object.keys(SECTIONS).join(", ")}.`);
   process.exit(2);
