@@ -7,7 +7,7 @@ export function parseJsonc(text: string): Parsed {
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true }) ?? { type: "null", offset: 0, length: 0 };
   // What follows the first syntax error is mostly its echo.
-  const faults = errors.slice(0, 1).map(({ error, offset }) => ({ offset, message: describe(error) }));
+  const faults = errors.slice(0, 1).map(({ error, offset }) => ({ offset, message: describe(error, text[offset]) }));
   const members = new Map<Node, Map<string | number, Node>>();
   const value = faults.length === 0 ? read(root, members, faults) : undefined;
 
@@ -38,8 +38,11 @@ export function parseJsonc(text: string): Parsed {
   };
 }
 
-function describe(error: ParseError["error"]): string {
+function describe(error: ParseError["error"], first = ""): string {
   const code = printParseErrorCode(error);
+  if (code === "InvalidSymbol" && /[a-z-]/i.test(first)) {
+    return 'unexpected word: JSON knows true, false and null, and needs other words in "double quotes"';
+  }
   if (code === "InvalidSymbol") return 'unexpected character: JSON needs straight "double quotes" and plain spaces';
   return code.replace(/(?<=[a-z])[A-Z]/g, " $&").toLowerCase();
 }

@@ -91,6 +91,7 @@ test.each([
   ["a.jsonc", '{ "apps": {},\n  "apps": {} }', 'a.jsonc:2:3: "apps" appears twice'],
   ["a.yaml", "apps: {}\napps: {}\n", 'a.yaml:2:1: "apps" appears twice'],
   ["a.jsonc", "{\n  “apps”: {} }", "a.jsonc:2:3: unexpected character"],
+  ["a.jsonc", '{ "apps": None }', "a.jsonc:1:11: unexpected word"],
   ["a.yaml", "hostOrigins:\n  - *.example.com\n", "a.yaml:2:5: YAML reads a leading * as an alias"],
   ["a.yaml", "apps: &self\n  x: *self\n", "nested too deeply"],
   ["a.jsonc", "[".repeat(100_000), "nested too deeply"],
