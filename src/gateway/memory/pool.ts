@@ -45,6 +45,11 @@ export class Pool {
     return true;
   }
 
+  /** Whether a message of the largest size would still fit, if the place had this many bytes. */
+  canSpare(place: Place, bytes: number): boolean {
+    return this.#fits(place, { bytes: bytes + this.#largest, isGrowing: false });
+  }
+
   /** Calls `admit` once the place has the size. That happens in whichever request made the room. */
   enqueue(place: Place, wanted: Size, admit: () => void): void {
     this.#waiting.set(place, { wanted, admit });

@@ -51,7 +51,13 @@ export class Room {
     return pool.resize(this.#place, this.#sizeOf(bytes, isGrowing));
   }
 
-  /** The same, in its turn. @throws NoRoom */
+  /** For a holder that can do without, and may stay for any time: it takes nothing that a message could need. */
+  tryTakeSpare(bytes: number): boolean {
+    const { pool, weight } = this.#kind;
+    return pool.canSpare(this.#place, bytes * weight) && this.tryTake(bytes);
+  }
+
+  /** Takes room in its turn. @throws NoRoom */
   async take(bytes: number, isGrowing = false): Promise<void> {
     if (this.tryTake(bytes, isGrowing)) return;
     // The promise is this request's own, so the runtime brings it back here when another one resolves it.

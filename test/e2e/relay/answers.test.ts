@@ -227,6 +227,16 @@ describe("failures", () => {
     abort.abort();
     expect(new Set(await Promise.all(hanging))).toEqual(new Set(["aborted"]));
   });
+
+  test("large answers that stall as they stream leave room for a list", async () => {
+    const tools = [tool("echo", { description: "x".repeat(2 ** 20) })];
+    const stall = ({ response, id }) => void response.writeHead(200, SSE).write(frame(big(id)).slice(0, 40_000));
+    const caller = await (await relayed({ tools, on: { "tools/call": stall } })).client("legacy");
+    await caller.toolNames();
+    const stalled = await Promise.all(Array.from({ length: 70 }, () => caller.post("tools/call", { name: "echo" })));
+    expect((await caller.request("tools/list", {}, { signal: AbortSignal.timeout(20_000) })).result).toEqual({ tools });
+    await Promise.all(stalled.map(({ body }) => body.cancel()));
+  });
 });
 
 describe("framing", () => {
@@ -265,6 +275,15 @@ describe("framing", () => {
     for (const era of ["legacy", "modern"]) {
       const caller = await client(era);
       for (mock.framing of ["json", "sse"]) expect(textOf(await caller.call("echo")) === text).toBe(true);
+    }
+  });
+
+  test("large answers over HTTP+SSE that must wait for each other all arrive", async () => {
+    const text = "x".repeat(9 * 2 ** 20);
+    const { client } = await relayed({ kind: "sse", on: { "tools/call": () => textResult(text) } });
+    const callers = await Promise.all(["a", "b", "c"].map((subject) => client("legacy", { subject })));
+    for (const answer of await Promise.all(callers.map((caller) => caller.call("echo")))) {
+      expect(textOf(answer) === text).toBe(true);
     }
   });
 

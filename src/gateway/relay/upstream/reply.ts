@@ -130,9 +130,9 @@ export class Reply {
     if (root) this.#batch.push(root);
   }
 
-  /** For a large message that streams: gives its next bytes, through a wide buffer if there is room for one. */
+  /** For a large message that streams: gives its next bytes, through a wide buffer if there is room to spare. */
   streaming(): () => Promise<Uint8Array | undefined> {
-    const largest = this.#ownRoom().tryTake(WIDE_READ) ? WIDE_READ : undefined;
+    const largest = this.#ownRoom().tryTakeSpare(WIDE_READ) ? WIDE_READ : undefined;
     return () => this.answer.more(largest);
   }
 
