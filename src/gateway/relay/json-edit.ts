@@ -1,5 +1,5 @@
 // Changes JSON and leaves the rest as its sender wrote it.
-import type { Json } from "./json.ts";
+import { foldCase, type Json } from "./json.ts";
 
 /** A text that is never joined, since a large one would then lie in memory twice. */
 export type Pieces = string[];
@@ -23,6 +23,13 @@ export function editedPieces(object: Json | undefined, changes: Changes): Pieces
 
 export function edited(object: Json | undefined, changes: Changes): string {
   return editedPieces(object, changes).join("");
+}
+
+/** Removes the members that a parser which ignores case would read in place of `key`. */
+export function withoutTwins(object: Json, key: string): Changes {
+  const folded = foldCase(key);
+  const twins = object.members.filter((member) => member.key !== key && foldCase(member.key) === folded);
+  return Object.fromEntries(twins.map((twin) => [twin.key, undefined]));
 }
 
 function addMember(pieces: Pieces, key: string, value: string | Pieces | undefined): void {

@@ -221,6 +221,23 @@ describe("the upstream's tool list", () => {
     expect(await caller.toolNames()).toEqual(["once"]);
     expect((await caller.call("twice")).reason).toBe("tool_not_allowed");
   });
+
+  test("does not reach the client unfiltered under a key that is repeated, escaped or in another case", async () => {
+    const { mock, client } = await relayed({}, { tools: { open: {} } });
+    const caller = await client("legacy");
+    const list = JSON.stringify([tool("open"), tool("shut")]);
+    const result = `{"tools":${list}}`;
+    const results = [
+      ...["tools", "tool\\u0073", "Tools", "toolſ"].map((key) => `{"tools":${list},"${key}":${list}}`),
+      ...["result", "Result"].map((key) => `${result},"${key}":${result}`),
+    ];
+    for (const text of results) {
+      mock.on["tools/list"] = () => text;
+      const listed = await caller.request("tools/list");
+      expect(listed.result.tools, text).toEqual([tool("open")]);
+      expect(listed.text, text).not.toContain("shut");
+    }
+  });
 });
 
 describe("what is judged is what is sent", () => {

@@ -5,7 +5,7 @@ import { forgetCatalog, listIn, readPage, rememberCatalog } from "../catalog.ts"
 import { refusal } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
 import type { Json } from "../json.ts";
-import { type Changes, filteredPieces, type Pieces } from "../json-edit.ts";
+import { type Changes, filteredPieces, type Pieces, withoutTwins } from "../json-edit.ts";
 import { decideNamed, type Named } from "../methods.ts";
 import type { Message } from "../request/message.ts";
 import type { Route } from "../upstream/route.ts";
@@ -61,7 +61,7 @@ function toolList(exchange: Exchange, route: Route, { params }: Message): Review
 
 /** What is left depends on the caller, so no shared cache may keep it. */
 function filtered(exchange: Exchange, result: Json, key: string, shown: Pieces): Changes {
-  const changes: Changes = { [key]: shown };
+  const changes: Changes = { ...withoutTwins(result, key), [key]: shown };
   if (exchange.era === "modern" || result.get("cacheScope")) changes.cacheScope = '"private"';
   return changes;
 }

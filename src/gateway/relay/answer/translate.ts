@@ -6,7 +6,7 @@ import { modernError } from "../bridge.ts";
 import { notCarried } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
 import { type Json, sameId } from "../json.ts";
-import { type Changes, edited, editedPieces, type Pieces } from "../json-edit.ts";
+import { type Changes, edited, editedPieces, type Pieces, withoutTwins } from "../json-edit.ts";
 import type { Link } from "../upstream/send.ts";
 
 /** A request as it was forwarded. Ids and tokens are JSON texts. */
@@ -71,6 +71,7 @@ function translated(exchange: Exchange, link: Link, call: Call, response: Json, 
       members[key] ??= call.defaults[key];
     }
     if (members) changes = { id: call.callerId, result: editedPieces(result, members) };
+    if (reviewed) changes = { ...withoutTwins(response, "result"), ...changes };
   } else if (error && link.era === "legacy" && exchange.era === "modern") {
     changes = { id: call.callerId, error: modernError(error) };
   }
