@@ -9,6 +9,8 @@ type MakeNode<Node> = (scanner: JsonScanner<Node>, key: string, start: number, e
 const MAX_ENTRIES = 100_000;
 /** The end of a value this long is noted, so that it is read once however many containers around it are opened. */
 const LONG_VALUE = 2048;
+/** No deeper than a request can nest. A note for each of an answer's 1,000 levels would outweigh its text. */
+const NOTED_DEPTH = 64;
 /** Up to these sizes, a plain loop beats a regular expression, and comparing keys in place beats a set. */
 const SHORT_STRING = 64;
 const FEW_KEYS = 12;
@@ -100,7 +102,9 @@ export class JsonScanner<Node> {
       const end =
         (kept && this.#longValues?.get(at)) ||
         (isOpening(code) ? this.#container(at, depth + 1, children, levels - 1) : this.#leaf(at, code));
-      if (end - at > LONG_VALUE) this.#longValues = (this.#longValues ?? new Map()).set(at, end);
+      if (end - at > LONG_VALUE && depth <= NOTED_DEPTH) {
+        this.#longValues = (this.#longValues ?? new Map()).set(at, end);
+      }
       kept?.push(this.#makeNode(this, key, at, end, children));
       at = afterSpace(text, end);
     }
