@@ -2,9 +2,11 @@ import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { NoRoom, Room } from "../memory/room.ts";
 import { problem } from "../problem.ts";
+import { Deadline } from "../relay/deadline.ts";
+import { hasReason } from "../relay/errors.ts";
 import { Json } from "../relay/json.ts";
 import { JsonFault } from "../relay/json-scanner.ts";
-import { MAX_REQUEST_DEPTH } from "../relay/limits.ts";
+import { MAX_REQUEST_DEPTH, UPLOAD_SECONDS } from "../relay/limits.ts";
 import type { Api } from "./router.ts";
 
 export const DEFAULT_BODY_BYTES = 64 * 1024;
@@ -45,19 +47,24 @@ export async function withRoom(
 export async function bodyFault(c: Context<Api>, maxSize: number): Promise<Response | undefined> {
   if (!mayHaveBody(c)) return undefined;
   const onError = (): Response => problem("body_too_large", `This route takes a body of at most ${maxSize} bytes.`);
+  const deadline = maxSize > DEFAULT_BODY_BYTES ? new Deadline(UPLOAD_SECONDS) : undefined;
+  const inTime = <T>(reading: Promise<T>): Promise<T> => deadline?.wait(reading) ?? reading;
   try {
     // The runtime holds a body to its declared length, and reads it faster if its stream was never touched.
     if (!(declaredLength(c) <= maxSize)) {
-      const tooLarge = await bodyLimit({ maxSize, onError })(c, async () => undefined);
+      const tooLarge = await inTime(bodyLimit({ maxSize, onError })(c, async () => undefined));
       if (tooLarge) return tooLarge;
     }
     // Hono keeps the text for the validators.
-    const text = await c.req.text();
+    const text = await inTime(c.req.text());
     // A JWS or a form is no JSON, and a scalar cannot nest.
     if (/^\s*[[{]/.test(text)) Json.parse(text, MAX_REQUEST_DEPTH);
     return undefined;
   } catch (error) {
-    const cause = error instanceof JsonFault ? error.message : "it broke off before its end";
+    let cause = error instanceof JsonFault ? error.message : "it broke off before its end";
+    if (hasReason(error, "upstream_timeout")) cause = `it took longer than the limit of ${UPLOAD_SECONDS} s`;
     return problem("invalid_request", `The body cannot be read: ${cause}.`);
+  } finally {
+    deadline?.pause();
   }
 }

@@ -2,6 +2,8 @@ import { KiB, MiB } from "../memory/budget.ts";
 
 export const MAX_REQUEST_BYTES = 8 * MiB;
 export const MAX_REQUEST_DEPTH = 64;
+/** For a large body. An upload that stalls would keep its room from others. */
+export const UPLOAD_SECONDS = 120;
 
 /** For an answer that must be read whole, such as a list to filter. Others stream, at any size. */
 export const MAX_HELD_BYTES = 16 * MiB;

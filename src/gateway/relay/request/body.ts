@@ -3,10 +3,8 @@ import { ChunkReader, gather, WIDE_READ } from "../chunks.ts";
 import { Deadline } from "../deadline.ts";
 import { invalidRequest, RelayError } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
-import { SMALL_MESSAGE_BYTES } from "../limits.ts";
+import { SMALL_MESSAGE_BYTES, UPLOAD_SECONDS } from "../limits.ts";
 import { CODE } from "../protocol.ts";
-
-const UPLOAD_SECONDS = 120;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
 
@@ -32,7 +30,6 @@ async function readLarge(exchange: Exchange, body: ReadableStream, stated: numbe
   const room = new Room("request", exchange.tenant.objectId);
   exchange.onClose(() => room.leave());
   const reader = new ChunkReader(body);
-  // An upload that stalls would keep its room from others.
   const deadline = new Deadline(UPLOAD_SECONDS);
   const read = (): Promise<Uint8Array | undefined> =>
     deadline.wait(reader.read(WIDE_READ)).catch(() => {

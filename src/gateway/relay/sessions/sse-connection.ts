@@ -1,7 +1,7 @@
-import { Room } from "../../memory/room.ts";
+import { NoRoom, Room } from "../../memory/room.ts";
 import { KEEP_ALIVE } from "../answer/framing.ts";
 import { idOfLargeResult } from "../answer/large.ts";
-import { RelayError } from "../errors.ts";
+import { asRelayError, RelayError } from "../errors.ts";
 import type { Json } from "../json.ts";
 import { SECONDS_FOR_A_PERSON } from "../limits.ts";
 import { errorMessage, isOwnId } from "../protocol.ts";
@@ -123,7 +123,7 @@ export class SseConnection {
       this.close();
     } catch (error) {
       room.leave();
-      this.close(error instanceof RelayError ? error : undefined);
+      this.close(error instanceof RelayError || error instanceof NoRoom ? asRelayError(error) : undefined);
     }
   }
 
