@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { MAX_POLICY_BYTES } from "../../policy/schema.ts";
 import { NoRoom, Room } from "../memory/room.ts";
 import { problem } from "../problem.ts";
 import { Deadline } from "../relay/deadline.ts";
@@ -10,6 +11,8 @@ import { MAX_REQUEST_DEPTH, UPLOAD_SECONDS } from "../relay/limits.ts";
 import type { Api } from "./router.ts";
 
 export const DEFAULT_BODY_BYTES = 64 * 1024;
+/** A policy in base64, and room for the header and the signature. */
+export const MAX_JWS_BYTES = Math.ceil((MAX_POLICY_BYTES * 4) / 3) + 1024;
 
 /** A policy is parsed and compiled, which takes this many times the room of a relayed message. */
 const PARSED_WEIGHT = 3;
@@ -31,7 +34,8 @@ export async function withRoom(
 ): Promise<Response | undefined> {
   const declared = declaredLength(c);
   if (declared <= DEFAULT_BODY_BYTES || declared > maxSize) return serve();
-  const room = new Room("request", c.get("tenant").objectId);
+  // An app's long calls must not keep out the policy that would stop it.
+  const room = new Room("request", c.get("tenant").objectId, PARSED_WEIGHT * MAX_JWS_BYTES);
   try {
     await room.take(PARSED_WEIGHT * (declared || maxSize));
     return await serve();

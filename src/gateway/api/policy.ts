@@ -7,15 +7,13 @@ import { type Problem, problem } from "../problem.ts";
 import { checkPolicy } from "../tenants/policy-check.ts";
 import { withUpload } from "../tenants/tenant.ts";
 import type { StoredPolicy } from "../tenants/tenant-store.ts";
+import { MAX_JWS_BYTES } from "./body.ts";
 import { objectOf, refusalOf } from "./change.ts";
 import { guard } from "./guard.ts";
 import { type Api, createRouter, isoTime, jsonAnswer, problems } from "./router.ts";
 import { PageLimit, Time } from "./schemas.ts";
 
 export const policy = createRouter();
-
-/** The payload in base64, and room for the header and the signature. */
-const MAX_JWS_BYTES = Math.ceil((MAX_POLICY_BYTES * 4) / 3) + 1024;
 
 const Version = z.coerce.number().int().min(1);
 const SignedPolicy = z

@@ -9,6 +9,8 @@ export interface Size {
 
 export interface Place extends Size {
   readonly tenant: string;
+  /** How far this place may take its tenant past its share. */
+  readonly beyondShare: number;
   renewedAt: number;
 }
 
@@ -72,7 +74,7 @@ export class Pool {
   }
 
   #fits(place: Place, { bytes, isGrowing }: Size): boolean {
-    const share = this.#largest + SPARE_BYTES;
+    const share = this.#largest + SPARE_BYTES + place.beyondShare;
     const more = bytes - place.bytes;
     if (this.#total + more > this.#budget || (this.#byTenant.get(place.tenant) ?? 0) + more > share) return false;
     if (!isGrowing) return true;

@@ -32,9 +32,10 @@ export class Room {
   #renewal: ReturnType<typeof setInterval> | undefined;
   #waiting: { since: number; reject: (error: NoRoom) => void } | undefined;
 
-  constructor(name: keyof typeof KINDS, tenant: string) {
+  /** A message of up to `privilegedBytes` finds room even when the tenant's ordinary ones hold its whole share. */
+  constructor(name: keyof typeof KINDS, tenant: string, privilegedBytes = 0) {
     this.#kind = KINDS[name];
-    this.#place = { tenant, renewedAt: 0, ...NO_SIZE };
+    this.#place = { tenant, beyondShare: privilegedBytes * this.#kind.weight, renewedAt: 0, ...NO_SIZE };
   }
 
   /** The longest message of its kind. */

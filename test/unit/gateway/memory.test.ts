@@ -6,7 +6,7 @@ import { Pool } from "../../../src/gateway/memory/pool.ts";
 import { NoRoom, Room } from "../../../src/gateway/memory/room.ts";
 
 const [BUDGET, LARGEST, SHARE] = [46 * MiB, 32 * MiB, 35 * MiB];
-const placeOf = (tenant) => ({ tenant, bytes: 0, isGrowing: false, renewedAt: Date.now() });
+const placeOf = (tenant) => ({ tenant, beyondShare: 0, bytes: 0, isGrowing: false, renewedAt: Date.now() });
 const sum = (places) => places.reduce((total, { bytes }) => total + bytes, 0);
 
 test("in any order of events every message gets its turn, within the budget and each tenant's share", async () => {

@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { bodyFault, withRoom } from "../../../src/gateway/api/body.ts";
+import { bodyFault, MAX_JWS_BYTES, withRoom } from "../../../src/gateway/api/body.ts";
 import { MiB } from "../../../src/gateway/memory/budget.ts";
 import { Room } from "../../../src/gateway/memory/room.ts";
 import { Json } from "../../../src/gateway/relay/json.ts";
@@ -37,12 +37,31 @@ test("a call over HTTP+SSE whose answer finds no room is told that the gateway i
   expect(await (await answer).text()).toContain("gateway_busy");
 });
 
-test("an upload to the API that stalls gives its room back", async () => {
+function upload(body, maxSize) {
   const app = new Hono().post("/", (c) => {
     c.set("tenant", { objectId: "tenant" });
-    return withRoom(c, MiB, () => bodyFault(c, MiB));
+    return withRoom(c, maxSize, async () => (await bodyFault(c, maxSize)) ?? c.text("read"));
   });
-  const answer = app.request("/", { method: "POST", body: new IdentityTransformStream().readable });
+  return app.request("/", { method: "POST", body });
+}
+
+test("calls that hold all of a tenant's share cannot keep out its largest policy, nor both another tenant", async () => {
+  const [first, second, third] = [0, 1, 2].map(() => new Room("request", "tenant"));
+  const other = new Room("request", "other");
+  expect([first.tryTake(8 * MiB), second.tryTake(MiB), third.tryTake(1)]).toEqual([true, true, false]);
+  const { readable, writable } = new IdentityTransformStream();
+  const published = upload(readable, MAX_JWS_BYTES);
+  const oneMore = upload("{}", MAX_JWS_BYTES);
+  await vi.advanceTimersByTimeAsync(40_000);
+  const otherFits = other.tryTake(1.5 * MiB);
+  void writable.close();
+  const statuses = [(await published).status, (await oneMore).status];
+  for (const room of [first, second, third, other]) room.leave();
+  expect([statuses, otherFits]).toEqual([[200, 503], true]);
+});
+
+test("an upload to the API that stalls gives its room back", async () => {
+  const answer = upload(new IdentityTransformStream().readable, MiB);
   const other = new Room("request", "tenant");
   await vi.advanceTimersByTimeAsync(115_000);
   expect(other.tryTake(8 * MiB)).toBe(false);
