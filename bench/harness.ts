@@ -102,7 +102,7 @@ export async function compare<Name extends string>(
   load: Load,
 ): Promise<Record<Name, Figures>> {
   const entries = Object.entries<Arm>(arms).map(([name, arm]) => ({ name, arm, rounds: [] as Figures[] }));
-  for (let round = 0; round <= (load.rounds ?? Number(process.env.BENCH_ROUNDS ?? 5)); round++) {
+  for (let round = 0; round <= (load.rounds ?? Number(process.env.BENCH_ROUNDS ?? 11)); round++) {
     for (const { arm, rounds } of round % 2 ? entries.toReversed() : entries) {
       const figures = await runRound(arm, round > 0 ? load : { ...load, requests: load.warmUp ?? load.requests });
       if (round > 0) rounds.push(figures);

@@ -15,7 +15,7 @@ export async function headline(rig: Rig): Promise<void> {
   const client = await (await rig.tenantOn("legacy json")).client();
   const rows = [];
   for (const [name, bytes, load] of [
-    ["Small call", 0, { ...SMALL, rounds: 7 }],
+    ["Small call", 0, SMALL],
     ["1 MB answer", MB, LARGE],
     ["Small call, one connection", 0, { requests: 1000, connections: 1 }],
   ]) {
@@ -45,17 +45,25 @@ export async function headline(rig: Rig): Promise<void> {
 
 export async function duties(rig: Rig): Promise<void> {
   const floor = await rig.floor("legacy json");
-  const worker = await startFloor("unchecked.js");
-  const redirected = (sent) => ({ ...sent, url: Object.assign(new URL(sent.url), { port: worker.port }).href });
+  const [unchecked, throughObject] = [await startFloor("unchecked.js"), await startFloor("through-object.js", true)];
+  const sentTo = ({ pid, port }): Arm => ({
+    pid,
+    request(mark) {
+      const sent = floor.request(mark);
+      return { ...sent, url: Object.assign(new URL(sent.url), { port }).href };
+    },
+  });
   await printAgainstFirst("Where a small call's CPU goes", {
     floor,
-    "reads, logs and times the call; checks nothing": {
-      pid: worker.pid,
-      request: (mark) => redirected(floor.request(mark)),
-    },
+    "reads, logs and times the call; checks nothing": sentTo(unchecked),
     Sallyport: rig.ours(await (await rig.tenantOn("legacy json")).client()),
   });
-  await worker.stop();
+  await printAgainstFirst("What HTTP+SSE adds", {
+    floor,
+    "only forwards, by way of a Durable Object": sentTo(throughObject),
+    "Sallyport, to an HTTP+SSE upstream": rig.ours(await (await rig.tenantOn("sse sse")).client()),
+  });
+  await Promise.all([unchecked.stop(), throughObject.stop()]);
 }
 
 export async function pairs(rig: Rig): Promise<void> {

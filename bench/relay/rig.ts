@@ -16,11 +16,11 @@ export const MB = 1_000_000;
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
 
-export async function startFloor(file = "floor.js") {
+export async function startFloor(file = "floor.js", durableObjects = false) {
   const dataDir = mkdtempSync(join(tmpdir(), "sallyport-floor-"));
   const script = join(import.meta.dirname, file);
   const stdout = openSync(join(dataDir, "log"), "a");
-  const floor = await startWorkerd({ script, dataDir, stdout, durableObjects: false, allowPrivateUpstreams: true });
+  const floor = await startWorkerd({ script, dataDir, stdout, durableObjects, allowPrivateUpstreams: true });
   return { ...floor, stop: () => floor.stop("SIGKILL").then(() => rmSync(dataDir, { recursive: true })) };
 }
 
