@@ -106,7 +106,9 @@ export async function startMock(options = {}) {
       return refuse(response, session ? (mock.lostSessionStatus ?? 404) : 400, -32000);
     }
     if (state && method === "initialize") state.params = message.params;
-    if (mock.kind === "sse" || id === undefined || !method) response.writeHead(202).end();
+    // The official SDK's HTTP+SSE server acknowledges with a body of unstated length.
+    if (mock.kind === "sse") response.writeHead(202).end("Accepted");
+    else if (id === undefined || !method) response.writeHead(202).end();
     if (id === undefined || !method) return;
 
     const stream = mock.kind === "sse" ? state.stream : response;

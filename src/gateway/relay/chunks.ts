@@ -5,6 +5,8 @@ import { SMALL_MESSAGE_BYTES } from "./limits.ts";
 const FIRST_READ = 4 * 1024;
 /** The buffer of a message that has room. Without any, it is no larger than a small message. */
 export const WIDE_READ = 256 * 1024;
+const DISCARD_BYTES = 256;
+const DISCARD_MS = 1000;
 
 const encoder = new TextEncoder();
 
@@ -84,6 +86,21 @@ export class ChunkReader {
   cancel(): void {
     this.#reader.cancel().catch(() => {});
   }
+}
+
+/** Cancelling a body closes its connection, so a short one that ends soon is read instead. */
+export function discard({ body }: Response): void {
+  const reader = body?.getReader({ mode: "byob" });
+  if (!reader) return;
+  const cancel = (): void => void reader.cancel().catch(() => {});
+  const timer = setTimeout(cancel, DISCARD_MS);
+  reader.readAtLeast(DISCARD_BYTES, new Uint8Array(DISCARD_BYTES)).then(
+    ({ value }) => {
+      clearTimeout(timer);
+      if (value?.length === DISCARD_BYTES) cancel();
+    },
+    () => clearTimeout(timer),
+  );
 }
 
 /** Writes text as UTF-8 through one buffer, so that it is never held twice. */

@@ -144,6 +144,33 @@ test("an idle HTTP+SSE connection closes, once nobody listens", async () => {
   await expect.poll(() => mock.sessions.size, SOON).toBe(0);
 });
 
+test.for([
+  ["legacy", "json"],
+  ["legacy", "sse"],
+  ["modern", "sse"],
+  ["sse", "sse"],
+])("calls to a %s upstream that answers in %s reuse its connections", async ([kind, framing]) => {
+  const { mock, client } = await relayed({ kind, framing });
+  const caller = await client("legacy");
+  let connections = 0;
+  mock.server.on("connection", () => connections++);
+  for (let call = 0; call < 40; call++) expect(await count(caller)).toBe("{}");
+  expect(connections).toBeLessThan(10);
+});
+
+test.for([
+  ["stalls", "Acc"],
+  ["is long", "x".repeat(1000)],
+])("an HTTP+SSE acknowledgement that %s is dropped, and its call is answered", async ([, start]) => {
+  const { mock, client } = await relayed({ kind: "sse" });
+  const caller = await client("legacy");
+  mock.intercept = (_, response) => {
+    response.end = () => response.write(start);
+  };
+  expect(await count(caller)).toBe("{}");
+  await expect.poll(() => mock.calls("tools/call")[0].closed, SOON).toBe(true);
+});
+
 test.for(ERAS)("an upstream's era is remembered, and a %s client follows when it changes", async (era) => {
   const { mock, unconnected } = await relayed({ kind: "stateless" });
   const caller = await unconnected(era);

@@ -1,6 +1,7 @@
 import { NoRoom, Room } from "../../memory/room.ts";
 import { KEEP_ALIVE } from "../answer/framing.ts";
 import { idOfLargeResult } from "../answer/large.ts";
+import { discard } from "../chunks.ts";
 import { asRelayError, RelayError } from "../errors.ts";
 import type { Json } from "../json.ts";
 import { SECONDS_FOR_A_PERSON } from "../limits.ts";
@@ -80,7 +81,7 @@ export class SseConnection {
       throw error;
     });
     if (accepted.ok) {
-      await accepted.body?.cancel();
+      discard(accepted);
       return id ? outlet.response : new Response(null, { status: 202 });
     }
     this.#settle(id);
@@ -160,11 +161,7 @@ export class SseConnection {
     if (outlet && !outlet.isGone) {
       if (id && method !== "ping") this.#askedAt = Date.now();
       outlet.relay(message);
-    } else if (id)
-      this.#send(answerToUpstream(id.raw, method), this.#lastHeaders).then(
-        (sent) => sent.body?.cancel(),
-        () => {},
-      );
+    } else if (id) this.#send(answerToUpstream(id.raw, method), this.#lastHeaders).then(discard, () => {});
   }
 
   #settle(id: Json | undefined, response?: string | Uint8Array): void {
