@@ -3,7 +3,13 @@ import type { JWK } from "jose";
 import { parseJson } from "../../policy/text/parse-json.ts";
 import { Failure } from "../failure.ts";
 import { isLocal } from "../http.ts";
-import { DEFAULT_DATA_FOLDER, OPERATOR_TOKEN_FILE, readPrivateFile, writePrivateFile } from "../private-files.ts";
+import {
+  DEFAULT_DATA_FOLDER,
+  OPERATOR_TOKEN_FILE,
+  PRIVATE_FOLDER,
+  readPrivateFile,
+  writePrivateFile,
+} from "../private-files.ts";
 import { type Environment, requireTenant } from "./environment.ts";
 
 /**
@@ -12,7 +18,7 @@ import { type Environment, requireTenant } from "./environment.ts";
  */
 function privatePath(environment: Environment, file: string): string {
   const folder = `${encodeURIComponent(requireTenant(environment))}@${environment.gateway.host.replaceAll(":", "_")}`;
-  return join(".sallyport", folder, file);
+  return join(PRIVATE_FOLDER, folder, file);
 }
 
 export const policyKeyPath = (environment: Environment): string => privatePath(environment, "policy.key");
