@@ -19,14 +19,19 @@ const BASE_STYLES = `
 button{padding:6px 16px;border-radius:6px;cursor:pointer}
 p{margin:4px 0;white-space:pre-wrap}`;
 
-/** Wraps `content` in a shadow root. A constructed style sheet needs nothing from the page's CSP. */
+/** Wraps `content` in a shadow root. */
 export function isolated(name: string, styles: string, content: Node): HTMLElement {
-  const sheet = sheets.get(name) ?? new CSSStyleSheet();
-  if (!sheets.has(name)) sheet.replaceSync(BASE_STYLES + styles);
-  sheets.set(name, sheet);
   const root = element("div", { class: name });
-  const shadow = root.attachShadow({ mode: "open" });
+  attachStyled(root, styles, content);
+  return root;
+}
+
+/** Makes `host` a block, unless its page says otherwise. A constructed style sheet needs nothing from the page's CSP. */
+export function attachStyled(host: HTMLElement, styles: string, content: Node): void {
+  const sheet = sheets.get(styles) ?? new CSSStyleSheet();
+  if (!sheets.has(styles)) sheet.replaceSync(BASE_STYLES + styles);
+  sheets.set(styles, sheet);
+  const shadow = host.attachShadow({ mode: "open" });
   shadow.adoptedStyleSheets = [sheet];
   shadow.append(content);
-  return root;
 }

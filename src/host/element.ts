@@ -2,6 +2,7 @@ import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { McpUiDisplayMode, McpUiHostContext } from "@modelcontextprotocol/ext-apps/app-bridge";
 import type { Backend, JsonObject } from "./backend.ts";
 import { type BoundOptions, ViewBinding } from "./binding.ts";
+import { attachStyled, element } from "./dom.ts";
 import { SOURCE_FIELDS } from "./loading.ts";
 import type { Activity, Diagnostic, ViewOptions, ViewStatus } from "./options.ts";
 import { UPDATE_FIELDS, type View } from "./view.ts";
@@ -123,7 +124,8 @@ export class McpAppElement extends Base {
         this.dispatchEvent(new CustomEvent(type, { detail, bubbles: true }));
         handler?.(detail);
       };
-    this.style.display ||= getComputedStyle(this).display === "inline" ? "block" : "";
+    // The view stays a child of the element, where the page's ::part() selectors reach it.
+    if (!this.shadowRoot) attachStyled(this, "", element("slot"));
     this.#binding.render(this, {
       ...options,
       ...this.#values,
