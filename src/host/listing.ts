@@ -1,3 +1,4 @@
+import type { Tool } from "@modelcontextprotocol/client";
 import type { RequestOptions, SendRequest } from "./backend.ts";
 import { INTERNAL_ERROR, RequestError } from "./errors.ts";
 import { stringAt } from "./fields.ts";
@@ -19,4 +20,11 @@ export async function* listEntries<Entry>(
     if (cursor === undefined) return;
   }
   throw new RequestError(INTERNAL_ERROR, `The list of ${kind} has more than ${MAX_PAGES} pages`);
+}
+
+/** Every tool, from all pages. `relayClient` runs on Node 20, which has no `Array.fromAsync`. */
+export async function allTools(request: SendRequest, options?: RequestOptions): Promise<Tool[]> {
+  const tools: Tool[] = [];
+  for await (const tool of listEntries<Tool>(request, "tools", options)) tools.push(tool);
+  return tools;
 }

@@ -5,7 +5,7 @@ import { type Bearer, type TokenSource, tokenCredential } from "./credential.ts"
 import { GatewayError, INTERNAL_ERROR, RequestError } from "./errors.ts";
 import { eventData } from "./event-stream.ts";
 import { stringAt } from "./fields.ts";
-import { listEntries } from "./listing.ts";
+import { allTools } from "./listing.ts";
 
 const PROTOCOL_VERSION = "2026-07-28";
 const MAX_ROUNDS = 10;
@@ -39,7 +39,7 @@ export function relayClient({ url, token }: { url: string; token: TokenSource })
 export function clientOver(request: SendRequest): RelayClient {
   return {
     request,
-    listTools: (options) => Array.fromAsync(listEntries<Tool>(request, "tools", options)),
+    listTools: (options) => allTools(request, options),
     callTool: (name, args = {}, options) =>
       request("tools/call", { name, arguments: args }, options) as Promise<CallToolResult>,
   };

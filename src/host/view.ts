@@ -11,7 +11,7 @@ import { isAsking } from "./asking.ts";
 import type { JsonObject, RequestOptions } from "./backend.ts";
 import { createBridge } from "./bridge.ts";
 import { Delivery } from "./delivery.ts";
-import { listEntries } from "./listing.ts";
+import { allTools } from "./listing.ts";
 import { type Loaded, Loading } from "./loading.ts";
 import type { Diagnostic, MountOptions, ViewOptions, ViewSource, ViewStatus, ViewUpdate } from "./options.ts";
 import { Resizer } from "./resize.ts";
@@ -132,7 +132,7 @@ class HostedView implements View, PreparedView {
   async listTools(options?: RequestOptions): Promise<Tool[]> {
     const bridge = await this.#bridge();
     if (!bridge.getAppCapabilities()?.tools) return [];
-    return Array.fromAsync(listEntries<Tool>((_, params) => bridge.listTools(params, options), "tools"));
+    return allTools((_, params) => bridge.listTools(params, options));
   }
 
   async callTool(name: string, args: JsonObject = {}, options?: RequestOptions): Promise<CallToolResult> {
