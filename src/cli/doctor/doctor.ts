@@ -47,7 +47,8 @@ function gatewayFault({ gateway }: Environment, error: unknown): Finding {
 
 function checkSettings({ gateway }: Environment, { gatewayUrl, allowPrivateUpstreams }: Deployment): Finding[] {
   const findings = [ok("gateway", `${gateway.origin} answers.`)];
-  if (gatewayUrl.origin !== gateway.origin.replace("//127.0.0.1", "//localhost")) {
+  const named = ({ origin }: URL): string => origin.replace(/\/\/127\.0\.0\.1(?=:|$)/, "//localhost");
+  if (named(gatewayUrl) !== named(gateway)) {
     const message = `It gives out links to ${gatewayUrl.origin}, which is not where it was reached.`;
     findings.push(failed("gateway", message, "Set GATEWAY_URL (serve --gateway-url) to its public origin."));
   }
