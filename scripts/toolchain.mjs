@@ -87,7 +87,10 @@ export function ensureBuild() {
   const sources = ["src", "sandbox-origin"].flatMap((folder) =>
     readdirSync(join(root, folder), { recursive: true }).map((file) => join(folder, String(file))),
   );
-  const changed = Math.max(...[...sources, "scripts/build.mjs", "package-lock.json"].map(modifiedAt));
+  const settings = readdirSync(root).filter((name) => /^(package|tsconfig).*\.json$/.test(name));
+  const changed = Math.max(
+    ...[...sources, ...settings, "scripts/build.mjs", "scripts/console-assets.mjs"].map(modifiedAt),
+  );
   if (["dist/worker.js", "dist/cli.js", "dist/lib"].every((output) => modifiedAt(output) >= changed)) return;
   if (!run(process.execPath, "scripts/build.mjs")) giveUp("The build failed.");
 }
