@@ -1,14 +1,15 @@
 import { createInterface } from "node:readline/promises";
 import { text } from "node:stream/consumers";
 import { styleText } from "node:util";
+import { HIDDEN_CHARACTERS } from "../host/readable.ts";
 
-/** With controls, direction overrides and invisible characters, a tool's name could redraw the terminal or pass for another. */
-const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{DI}\u00a0]/gu;
-
-/** One line of text in which every character is visible. The escapes are JSON's, so JSON stays valid. */
+/**
+ * One line of text in which every character is visible, so that a tool's name cannot redraw the terminal or pass for
+ * another. The escapes are JSON's, so JSON stays valid.
+ */
 export function printable(value: unknown): string {
   const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return String(value).replace(UNPRINTABLE, (mark) => mark.split("").map(escaped).join(""));
+  return String(value).replace(HIDDEN_CHARACTERS, (mark) => mark.split("").map(escaped).join(""));
 }
 
 /** A line of output, with or without a colour. */

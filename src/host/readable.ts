@@ -12,10 +12,12 @@ export function indented(json: string): string {
   });
 }
 
-/** Spells out characters that are invisible or that reorder the text around them. */
+/** Characters that are invisible, pass for a space, or reorder the text around them. */
+export const HIDDEN_CHARACTERS: RegExp = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{DI}\u00a0]/gu;
+
+/** Spells out the hidden characters, apart from line breaks. */
 export function revealed(text: string): string {
-  return text.replace(
-    /(?!\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{DI}]/gu,
-    (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,
+  return text.replace(HIDDEN_CHARACTERS, (mark) =>
+    mark === "\n" ? mark : `\\u{${mark.codePointAt(0)?.toString(16)}}`,
   );
 }
