@@ -11,7 +11,7 @@ import { count, report, table } from "../terminal.ts";
 
 export async function check(options: GlobalOptions, file: string | undefined): Promise<void> {
   const environment = await loadEnvironment(options);
-  const { policy, payload } = await checkOffline(environment, file);
+  const { policy, payload } = await checkOffline(environment, file, { mayBeExpired: false });
   const upstreams = Object.values(policy.upstreams);
   const rules = upstreams.reduce((sum, { tools }) => sum + Object.keys(tools).length, 0);
   const sizes = [

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Deployment } from "../../policy/deployment.ts";
+import { checkDraft, type DraftTarget } from "../../policy/draft.ts";
 import { suggestion } from "../../policy/faults.ts";
-import { parsePolicy } from "../../policy/parse.ts";
 import type { Policy, PolicyInput } from "../../policy/schema.ts";
 import { isRecord, type Path } from "../../policy/text/syntax.ts";
 import { type Document, type Fault, readDocument } from "../documents/document.ts";
@@ -18,12 +17,6 @@ export interface CheckedPolicy {
   policy: Policy;
   /** What is signed: the fields that were written, in their normal spelling. */
   payload: PolicyInput;
-}
-
-export interface Target {
-  tenant: string;
-  version: number;
-  deployment?: Deployment;
 }
 
 /** A policy file as one environment reads it. `tenant` and `version` may be left out of it. */
@@ -47,29 +40,25 @@ export class PolicyFile {
     this.value = this.#expand(document.value, [], this.#faults) as Partial<PolicyInput>;
   }
 
-  /** Stands in for what only a gateway can say. */
-  offlineTarget(): Target {
-    return { tenant: this.#tenant ?? this.value.tenant ?? "tenant", version: this.value.version ?? 1 };
+  /** Stands in for what only a gateway can say. An expired file can still be read, compared and updated. */
+  offlineTarget(): DraftTarget {
+    return {
+      tenant: this.#tenant ?? this.value.tenant ?? "tenant",
+      version: this.value.version ?? 1,
+      mayBeExpired: true,
+    };
   }
 
   /** Validates the file, or a value meant to replace it, as the policy `target` describes. */
-  check({ tenant, version, deployment }: Target, value: Partial<PolicyInput> = this.value): CheckedPolicy {
-    const { $schema: _forEditors, ...written } = value;
-    const input = { ...written, tenant, version };
-    const parsed = parsePolicy(input, deployment);
+  check(target: DraftTarget, value: Partial<PolicyInput> = this.value): CheckedPolicy {
+    const checked = checkDraft(value, target);
     const expansionFaults = new Set(this.#faults.map(({ path }) => JSON.stringify(path)));
     const faults = [
       ...this.#faults,
-      ...(parsed.ok ? [] : parsed.faults.filter(({ path }) => !expansionFaults.has(JSON.stringify(path)))),
+      ...(checked.ok ? [] : checked.faults.filter(({ path }) => !expansionFaults.has(JSON.stringify(path)))),
     ];
-    if (written.tenant !== undefined && written.tenant !== tenant) {
-      faults.push({ path: ["tenant"], message: `The tenant here is "${tenant}". Correct this field or remove it` });
-    }
-    if ((written.version ?? version) !== version && !Number.isSafeInteger(written.version)) {
-      faults.push({ path: ["version"], message: "A version is a whole number" });
-    }
-    if (!parsed.ok || faults.length > 0) throw this.document.failure(faults);
-    return { policy: parsed.policy, payload: normalized(input, parsed.policy) as PolicyInput };
+    if (!checked.ok || faults.length > 0) throw this.document.failure(faults);
+    return { policy: checked.policy, payload: normalized(checked.payload, checked.policy) as PolicyInput };
   }
 
   /** The document's value that reads as `next`. Text with a variable stays wherever it still gives the same. */
@@ -95,9 +84,13 @@ export class PolicyFile {
 }
 
 /** Validates a file by all that needs no gateway. It works outside a project too. */
-export async function checkOffline(environment: Environment, file?: string): Promise<CheckedPolicy> {
+export async function checkOffline(
+  environment: Environment,
+  file?: string,
+  { mayBeExpired = true } = {},
+): Promise<CheckedPolicy> {
   const policyFile = await PolicyFile.read(environment, file);
-  return policyFile.check(policyFile.offlineTarget());
+  return policyFile.check({ ...policyFile.offlineTarget(), mayBeExpired });
 }
 
 function mapChildren(value: unknown, change: (child: unknown, key: string | number) => unknown): unknown {

@@ -1,7 +1,7 @@
 import { type Deployment, type DeploymentJson, deploymentFrom } from "../../policy/deployment.ts";
 import { diffPolicies, type PolicyChange } from "../../policy/diff.ts";
+import { checkDraft } from "../../policy/draft.ts";
 import { formatPath } from "../../policy/faults.ts";
-import { parsePolicy } from "../../policy/parse.ts";
 import { MAX_POLICY_BYTES, type Policy, policySchema } from "../../policy/schema.ts";
 import { MAX_TEXT_BYTES, readText } from "../../policy/text/read.ts";
 import { isRecord } from "../../policy/text/syntax.ts";
@@ -89,19 +89,13 @@ export class DraftChecks {
     if (parsed.faults.length > 0) return refuse(parsed.faults);
     if (!isRecord(parsed.value)) return refuse([{ offset: 0, message: "A policy is an object" }]);
 
-    const { $schema: _, ...written } = parsed.value;
-    const payload = { tenant, ...written, version };
-    const result = parsePolicy(payload, deployment);
-    const faults = result.ok ? [] : [...result.faults];
-    if (payload.tenant !== tenant) faults.push({ path: ["tenant"], message: `The tenant here is "${tenant}"` });
-    if (typeof written.exp === "number" && written.exp * 1000 <= Date.now()) {
-      faults.push({ path: ["exp"], message: "This time has passed" });
-    }
-    if (!result.ok || faults.length > 0) {
+    const result = checkDraft(parsed.value, { tenant, version, deployment });
+    if (!result.ok) {
       return refuse(
-        faults.map(({ path, message }) => ({ offset: parsed.offsetOf(path), place: formatPath(path), message })),
+        result.faults.map(({ path, message }) => ({ offset: parsed.offsetOf(path), place: formatPath(path), message })),
       );
     }
+    const { payload } = result;
     const bytes = new TextEncoder().encode(JSON.stringify(payload)).length;
     return {
       verdict: { ok: true, changes: diffPolicies(policy, result.policy), bytes, maxBytes: MAX_POLICY_BYTES },

@@ -137,3 +137,14 @@ test("policy explain judges a file without any gateway", async () => {
   expect(small).toMatchObject({ code: 0, stdout: expect.stringContaining("Allowed") });
   expect(large).toMatchObject({ code: 1, stdout: expect.stringContaining("when args.amount <= 100 → false") });
 });
+
+test("policy check refuses an exp that has passed, and diff still compares such a file", async () => {
+  project.write("expired.jsonc", { exp: 1 });
+  project.write("renewed.jsonc", { exp: 2 ** 32 });
+  expect(await project.run("policy check expired.jsonc")).toMatchObject({
+    code: 1,
+    stderr: "expired.jsonc:2:3: exp: This time has passed\n",
+  });
+  expect((await project.json("policy check renewed.jsonc")).valid).toBe(true);
+  expect((await project.json("policy diff renewed.jsonc --from expired.jsonc")).widens).toBe(true);
+});
