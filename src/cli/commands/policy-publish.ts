@@ -10,6 +10,7 @@ import { lastSeenVersion, policyKey, rememberVersion } from "../project/credenti
 import { type GlobalOptions, loadEnvironment, requireTenant } from "../project/environment.ts";
 import { type CheckedPolicy, PolicyFile } from "../project/policy-file.ts";
 import { type Published, readPublished } from "../project/published.ts";
+import { undoingChanges } from "../project/undo.ts";
 import { confirm, isInteractive, remark, report } from "../terminal.ts";
 
 interface PublishOptions extends GlobalOptions {
@@ -71,14 +72,7 @@ async function previousVersion(client: GatewayClient, live: Published): Promise<
 
 /** A file that already has the others' changes, through git for one, passes. */
 async function refuseToUndo(client: GatewayClient, base: number, live: Published, ours: PolicyChange[]): Promise<void> {
-  const theirs = diffPolicies((await readPublished(client, base)).policy, live.policy);
-  // Dropping what holds a field that they changed undoes their change too.
-  const touched = new Set(
-    theirs
-      .map((change) => placeOf(live, change))
-      .flatMap((place) => place.map((_, end) => JSON.stringify(place.slice(0, end + 1)))),
-  );
-  const undoing = ours.filter((change) => touched.has(JSON.stringify(placeOf(live, change))));
+  const undoing = undoingChanges(await readPublished(client, base), live, ours);
   if (undoing.length === 0) return;
   remark(...undoing.flatMap(describeChange));
   throw new Failure(
@@ -89,12 +83,6 @@ async function refuseToUndo(client: GatewayClient, base: number, live: Published
     ],
     { base, version: live.version, changes: undoing },
   );
-}
-
-/** What a change is about: a field, or one item of a list. */
-function placeOf({ policy }: Published, { path, before, after }: PolicyChange): unknown[] {
-  const field = path.reduce<unknown>((parent, step) => (parent as Record<string, unknown> | undefined)?.[step], policy);
-  return Array.isArray(field) ? [...path, before ?? after] : path;
 }
 
 /**
