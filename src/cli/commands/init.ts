@@ -8,7 +8,6 @@ import { generatePolicyKey, type PolicyAlgorithm } from "../../policy/signing.ts
 import { hostOriginFault } from "../../policy/source-faults.ts";
 import { Failure } from "../failure.ts";
 import { GatewayClient, isProblem, type OperatorOptions, tenantClient } from "../gateway-client.ts";
-import { isLocal } from "../http.ts";
 import { writePrivateFile } from "../private-files.ts";
 import { saveEnvironment } from "../project/config.ts";
 import {
@@ -20,7 +19,7 @@ import {
   publicKeyOf,
 } from "../project/credentials.ts";
 import { CONFIG_FILE, type Environment, loadEnvironment } from "../project/environment.ts";
-import { SCHEMA_FILE, starterPolicy } from "../project/starter.ts";
+import { defaultHostOrigins, SCHEMA_FILE, starterPolicy } from "../project/starter.ts";
 import { report } from "../terminal.ts";
 
 interface InitOptions extends OperatorOptions {
@@ -67,12 +66,12 @@ export async function init(options: InitOptions, id: string | undefined): Promis
 
 /** The gateway's own origin is for the console's playground. */
 function starterOrigins(given: string[] | undefined, gateway: URL): string[] {
-  for (const origin of given ?? []) {
+  if (!given) return defaultHostOrigins(gateway);
+  for (const origin of given) {
     const fault = hostOriginFault(origin);
     if (fault) throw new Failure("usage", `--host-origin ${origin}: ${fault}.`);
   }
-  if (!given && isLocal(gateway)) return ["http://localhost:*"];
-  return [...new Set([...(given ?? []).map(normalizeOrigin), gateway.origin])];
+  return [...new Set([...given.map(normalizeOrigin), gateway.origin])];
 }
 
 async function ensurePolicyKey(environment: Environment, alg: PolicyAlgorithm): Promise<JWK> {

@@ -6,21 +6,18 @@ import { signPolicy } from "../../policy/signing.ts";
 import { describeChange, describeChanges } from "../changes.ts";
 import { Failure } from "../failure.ts";
 import { type GatewayClient, isProblem, readDeployment, tenantClient } from "../gateway-client.ts";
-import { lastSeenVersion, policyKey, rememberVersion } from "../project/credentials.ts";
+import { keepsExpiryApart, lastSeenVersion, policyKey, rememberVersion } from "../project/credentials.ts";
 import { type GlobalOptions, loadEnvironment, requireTenant } from "../project/environment.ts";
+import { changesByFile, type ExpiryOptions, expiry } from "../project/expiry.ts";
 import { type CheckedPolicy, PolicyFile } from "../project/policy-file.ts";
 import { type Published, readPublished } from "../project/published.ts";
 import { undoingChanges } from "../project/undo.ts";
 import { confirm, isInteractive, remark, report } from "../terminal.ts";
 
-interface PublishOptions extends GlobalOptions {
+interface PublishOptions extends GlobalOptions, ExpiryOptions {
   yes?: boolean;
   widening?: boolean;
-  expiresIn?: number;
 }
-
-const expiry = ({ expiresIn }: PublishOptions): { exp?: number } =>
-  expiresIn ? { exp: Math.floor(Date.now() / 1000) + expiresIn } : {};
 
 export async function sign(options: PublishOptions & { asVersion?: number }, file: string | undefined): Promise<void> {
   const environment = await loadEnvironment(options);
@@ -46,8 +43,13 @@ export async function push(
   const changes = diffPolicies(live.policy, next.policy);
 
   const base = options.base ?? lastSeenVersion(environment);
-  if (base !== undefined && base < live.version && !options.force) await refuseToUndo(client, base, live, changes);
-  rememberVersion(environment, await publish(options, client, live, next, changes));
+  if (!options.force) {
+    if (keepsExpiryApart(environment)) refuseToDropExpiry(live, next);
+    if (base !== undefined && base < live.version)
+      await refuseToUndo(client, base, live, changesByFile(options, changes));
+  }
+  const version = await publish(options, client, live, next, changes);
+  rememberVersion(environment, version, { isExpiryApart: options.expiresIn !== undefined });
 }
 
 export async function rollback(options: PublishOptions, version: number | undefined): Promise<void> {
@@ -68,6 +70,14 @@ async function previousVersion(client: GatewayClient, live: Published): Promise<
   const { versions } = await client.send<{ versions: { version: number }[] }>("GET", "/policy/versions", call);
   if (!versions[0]) throw new Failure("rejected", "There is no earlier version to roll back to.");
   return versions[0].version;
+}
+
+/** The file never held this expiry, so its absence there is no wish to remove it. */
+function refuseToDropExpiry(live: Published, next: CheckedPolicy): void {
+  const { exp } = live.policy;
+  if (exp === undefined || next.policy.exp !== undefined) return;
+  const message = `Version ${live.version} expires, and this would never. Give --expires-in, or push with --force.`;
+  throw new Failure("conflict", message, { version: live.version, exp });
 }
 
 /** A file that already has the others' changes, through git for one, passes. */

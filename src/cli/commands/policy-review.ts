@@ -5,9 +5,10 @@ import { describeChanges } from "../changes.ts";
 import { EXIT } from "../failure.ts";
 import { asTenant, tenantClient } from "../gateway-client.ts";
 import { type Environment, type GlobalOptions, loadEnvironment } from "../project/environment.ts";
+import { changesByFile, type ExpiryOptions, expiry } from "../project/expiry.ts";
 import { checkOffline } from "../project/policy-file.ts";
 import { readPublished } from "../project/published.ts";
-import { count, report, table } from "../terminal.ts";
+import { count, remark, report, table } from "../terminal.ts";
 
 export async function check(options: GlobalOptions, file: string | undefined): Promise<void> {
   const environment = await loadEnvironment(options);
@@ -25,15 +26,17 @@ export async function check(options: GlobalOptions, file: string | undefined): P
 }
 
 export async function diff(
-  options: GlobalOptions & { from?: string; failOn?: "change" | "widening" },
+  options: GlobalOptions & ExpiryOptions & { from?: string; failOn?: "change" | "widening" },
   file: string | undefined,
 ): Promise<void> {
   const environment = await loadEnvironment(options);
   const { policy } = await checkOffline(environment, file);
-  const changes = diffPolicies(await baseline(environment, options.from), policy);
-  const widens = changes.some((change) => change.widens);
-  report(options, { changes, widens }, describeChanges(changes));
-  if (options.failOn === "change" ? changes.length > 0 : options.failOn && widens) process.exitCode = EXIT.rejected;
+  const changes = diffPolicies(await baseline(environment, options.from), { ...policy, ...expiry(options) });
+  report(options, { changes, widens: changes.some(({ widens }) => widens) }, describeChanges(changes));
+  if (!options.failOn) return;
+  const counted = changesByFile(options, changes);
+  if (counted.length < changes.length) remark("--fail-on does not count the exp that --expires-in sets.");
+  if (counted.some(({ widens }) => widens || options.failOn === "change")) process.exitCode = EXIT.rejected;
 }
 
 async function baseline(environment: Environment, from: string | undefined): Promise<Policy> {

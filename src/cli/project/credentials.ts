@@ -67,6 +67,18 @@ export function lastSeenVersion(environment: Environment): number | undefined {
   return Number(readPrivateFile(privatePath(environment, "last-seen-version"))) || undefined;
 }
 
-export function rememberVersion(environment: Environment, version: number): void {
+/** Whether that version's `exp` was kept out of the file, by `push --expires-in` or `pull --no-exp`. */
+export function keepsExpiryApart(environment: Environment): boolean {
+  return readPrivateFile(privatePath(environment, "expiry-apart")) === "true";
+}
+
+export function rememberVersion(
+  environment: Environment,
+  version: number,
+  { isExpiryApart }: { isExpiryApart: boolean },
+): void {
+  if (isExpiryApart !== keepsExpiryApart(environment)) {
+    writePrivateFile(privatePath(environment, "expiry-apart"), String(isExpiryApart));
+  }
   writePrivateFile(privatePath(environment, "last-seen-version"), String(version));
 }

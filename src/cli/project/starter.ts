@@ -1,4 +1,5 @@
 import { isYamlFile } from "../documents/document.ts";
+import { isLocal } from "../http.ts";
 
 export const SCHEMA_FILE = "policy.schema.json";
 
@@ -8,6 +9,11 @@ const NOTES = {
   upstreams: "MCP servers and their tools. To add one: sallyport policy draft <url>",
   apps: "What each app may load and call.",
 };
+
+/** For an `init` without --host-origin. The gateway's own origin is for the console's playground. */
+export function defaultHostOrigins(gateway: URL): string[] {
+  return [isLocal(gateway) ? "http://localhost:*" : gateway.origin];
+}
 
 /** A policy that allows nothing yet. */
 export function starterPolicy(file: string, hostOrigins: string[]): string {

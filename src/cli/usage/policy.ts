@@ -36,6 +36,7 @@ export function addPolicyCommands(policy: Command): void {
     .argument(...FILE)
     .option("--from <version or file>", "compare with this instead")
     .addOption(new Option("--fail-on <kind>", "exit with 1 if there is one").choices(["change", "widening"]))
+    .addOption(expiryOption())
     .action(lazy(review, "diff"));
 
   policy
@@ -76,6 +77,7 @@ export function addPolicyCommands(policy: Command): void {
     .description("make the policy file match the policy in force, keeping its comments")
     .argument(...FILE)
     .option("--force", "give up edits that were never pushed")
+    .option("--no-exp", "leave the file's exp as it is, for a policy that is pushed with --expires-in")
     .action(lazy(() => import("../commands/policy-pull.ts"), "pull"));
 
   policy
