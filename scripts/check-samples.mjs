@@ -1,11 +1,13 @@
-// Type-checks each ts and tsx sample of README.md and docs/ against the package's built declarations.
-// A sample is written out at its own line number, so that an error points into the Markdown file.
+// Type-checks each ts and tsx sample of README.md and docs/ against the package's built declarations, and passes
+// the JSON and CEL samples to data-samples.ts.
+// A TypeScript sample is written out at its own line number, so that an error points into the Markdown file.
 import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { DATA_LANGUAGES, dataFaults } from "./data-samples.ts";
 import { root, scriptEnv } from "./toolchain.mjs";
 
-const FENCE = /^( *)```(ts|tsx|typescript)\n([\s\S]*?)^\1```/gm;
+const FENCE = /^( *)```(\w+)\n([\s\S]*?)^\1```/gm;
 // Inside the package, so that samples can import "sallyport/…" by name.
 const folder = join(root, "test-results", "samples");
 rmSync(folder, { recursive: true, force: true });
@@ -14,13 +16,20 @@ mkdirSync(join(folder, "docs"), { recursive: true });
 const pages = [".", "docs"]
   .flatMap((parent) => readdirSync(join(root, parent)).map((name) => join(parent, name)))
   .filter((name) => name.endsWith(".md"));
-let count = 0;
-for (const page of pages) {
+const samples = pages.flatMap((page) => {
   const markdown = readFileSync(join(root, page), "utf8");
-  for (const { 2: language, 3: code, index } of markdown.matchAll(FENCE)) {
-    const padding = "\n".repeat(markdown.slice(0, index).split("\n").length);
-    writeFileSync(join(folder, `${page}.${++count}.${language === "tsx" ? "tsx" : "ts"}`), padding + code);
-  }
+  return [...markdown.matchAll(FENCE)].map(({ 2: language = "", 3: code = "", index }) => {
+    return { page, line: markdown.slice(0, index).split("\n").length + 1, language, code };
+  });
+});
+
+const data = samples.filter(({ language }) => DATA_LANGUAGES.includes(language));
+const faults = (await Promise.all(data.map(dataFaults))).flat();
+console.log(faults.length === 0 ? `${data.length} JSON and CEL samples are valid.` : faults.join("\n"));
+
+const typed = samples.filter(({ language }) => ["ts", "tsx", "typescript"].includes(language));
+for (const [index, { page, line, language, code }] of typed.entries()) {
+  writeFileSync(join(folder, `${page}.${index}.${language === "tsx" ? "tsx" : "ts"}`), "\n".repeat(line - 1) + code);
 }
 
 const compilerOptions = {
@@ -32,5 +41,7 @@ const compilerOptions = {
 };
 writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ extends: "../../tsconfig.base.json", compilerOptions }));
 const { status, stdout } = spawnSync("tsc", ["--pretty", "false"], { cwd: folder, env: scriptEnv, encoding: "utf8" });
-console.log(status === 0 ? `${count} samples type-check.` : stdout?.replace(/\.md\.\d+\.tsx?\((\d+),\d+\)/g, ".md:$1"));
-process.exitCode = status ?? 1;
+console.log(
+  status === 0 ? `${typed.length} samples type-check.` : stdout?.replace(/\.md\.\d+\.tsx?\((\d+),\d+\)/g, ".md:$1"),
+);
+process.exitCode = status === 0 && faults.length === 0 ? 0 : 1;

@@ -10,7 +10,7 @@ const entrySchema = z.strictObject({
   policy: z.string().optional(),
   vars: z.record(z.string(), z.string()).optional(),
 });
-const configSchema = z.strictObject({ environments: z.record(z.string(), entrySchema) });
+export const configSchema = z.strictObject({ environments: z.record(z.string(), entrySchema) });
 
 type Config = z.output<typeof configSchema>;
 
