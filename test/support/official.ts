@@ -1,6 +1,5 @@
 // Serves the official example servers, unmodified. Their own commands listen on every interface, so this
 // mounts each package's server on the transport its command uses, on loopback.
-import { randomUUID } from "node:crypto";
 import { json } from "node:stream/consumers";
 import { NodeStreamableHTTPServerTransport } from "@modelcontextprotocol/node";
 import { listen } from "./upstreams.ts";
@@ -13,7 +12,7 @@ const loadServer = (name: string) => import(`@modelcontextprotocol/server-${name
  * `requests` gathers each JSON-RPC message received, as { method, params, id, headers }.
  */
 export async function startOfficialServer(name = "basic-vanillajs", serverOptions?: object, load = loadServer) {
-  const handle = name === "everything" ? await withSessions() : stateless(await load(name), serverOptions);
+  const handle = stateless(await load(name), serverOptions);
   const requests = [];
   const { origin, stop } = await listen(async (request, response) => {
     try {
@@ -25,14 +24,7 @@ export async function startOfficialServer(name = "basic-vanillajs", serverOption
     }
   });
 
-  return {
-    url: `${origin}/mcp`,
-    requests,
-    async stop() {
-      await stop();
-      await handle.close?.();
-    },
-  };
+  return { url: `${origin}/mcp`, requests, stop };
 }
 
 function stateless(official, serverOptions) {
@@ -43,30 +35,4 @@ function stateless(official, serverOptions) {
     await server.connect(transport);
     await transport.handleRequest(request, response, body);
   };
-}
-
-async function withSessions() {
-  const official = await import("@modelcontextprotocol/server-everything/dist/server/index.js");
-  const { StreamableHTTPServerTransport } = await import("@modelcontextprotocol/sdk/server/streamableHttp.js");
-  const sessions = new Map();
-  async function handle(request, response, body) {
-    const id = request.headers["mcp-session-id"];
-    if (id && !sessions.has(id)) return void response.writeHead(404).end();
-    let transport = sessions.get(id);
-    if (!transport) {
-      const { server, cleanup } = official.createServer();
-      transport = new StreamableHTTPServerTransport({
-        sessionIdGenerator: randomUUID,
-        onsessioninitialized: (created) => void sessions.set(created, transport),
-      });
-      server.server.onclose = () => {
-        sessions.delete(transport.sessionId);
-        cleanup(transport.sessionId);
-      };
-      await server.connect(transport);
-    }
-    await transport.handleRequest(request, response, body);
-  }
-  handle.close = () => Promise.all([...sessions.values()].map((transport) => transport.close()));
-  return handle;
 }
