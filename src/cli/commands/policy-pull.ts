@@ -53,7 +53,7 @@ export async function pull(
     summary,
   ]);
   if (exp !== liveExp) {
-    remark(`The exp in force (${liveExp ?? "none"}) was left out of the file. Push with --expires-in to set one.`);
+    remark(`The file's exp was left as it is; in force is ${liveExp ?? "none"}. To set one, push with --expires-in.`);
   } else if (exp !== undefined && value.exp === undefined) {
     remark(`The file now has a fixed exp, ${exp}. If --expires-in sets it, remove it and pull with --no-exp.`);
   }

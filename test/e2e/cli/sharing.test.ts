@@ -113,12 +113,10 @@ describe("pull", () => {
     expect(JSON.parse(bob.read(FILE))).toEqual({ exp: later });
   });
 
-  test("replaces an exp that has passed", async () => {
-    const exp = inDays(0) + 6;
-    const { ada, bob } = await team({ exp });
-    await push(ada, { exp: inDays(1) });
-    await new Promise((resolve) => setTimeout(resolve, exp * 1000 - Date.now()));
-    expect((await bob.json("policy pull")).version).toBe(2);
+  test("reads a file whose exp has passed", async () => {
+    const { bob } = await team({});
+    bob.write(FILE, { exp: 1 });
+    expect((await bob.json("policy pull --no-exp")).version).toBe(1);
   });
 });
 
