@@ -1,6 +1,7 @@
 import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { MAX_POLICY_BYTES } from "../../policy/schema.ts";
+import { failRead } from "../memory/failed-read.ts";
 import { NoRoom, Room } from "../memory/room.ts";
 import { problem } from "../problem.ts";
 import { Deadline } from "../relay/deadline.ts";
@@ -56,7 +57,7 @@ export async function bodyFault(c: Context<Api>, maxSize: number): Promise<Respo
   try {
     // The runtime holds a body to its declared length, and reads it faster if its stream was never touched.
     if (!(declaredLength(c) <= maxSize)) {
-      const tooLarge = await inTime(bodyLimit({ maxSize, onError })(c, async () => undefined));
+      const tooLarge = await inTime(bodyLimit({ maxSize, onError })(c, async () => undefined).catch(failRead));
       if (tooLarge) return tooLarge;
     }
     // Hono keeps the text for the validators.

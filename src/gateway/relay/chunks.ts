@@ -1,3 +1,4 @@
+import { failRead } from "../memory/failed-read.ts";
 import type { Room } from "../memory/room.ts";
 import { lengthOf, type Pieces } from "./json-edit.ts";
 import { SMALL_MESSAGE_BYTES } from "./limits.ts";
@@ -73,10 +74,12 @@ export class ChunkReader {
     const size = buffer?.byteLength ?? 0;
     const wanted = Math.min(largest, (this.#last?.length ?? 0) < size / 2 ? size : Math.max(FIRST_READ, size * 8));
     const view = buffer && wanted === size ? new Uint8Array(buffer) : new Uint8Array(wanted);
+    // A connection may be silent for long, and must not keep a wide buffer meanwhile.
+    this.#last = undefined;
     return this.#reader.read(view).then(({ done, value }) => {
       this.#last = value;
       return done ? undefined : value;
-    });
+    }, failRead);
   }
 
   release(): void {

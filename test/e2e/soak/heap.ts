@@ -9,27 +9,38 @@ export async function startWeighedGateway() {
   const gateway = await startGateway({ args: ["--inspector-port", String(port)] });
   const [target] = await (await fetch(`http://127.0.0.1:${port}/json`)).json();
 
-  /** Live JavaScript objects and the buffers behind them, in MB. */
-  async function heapMb() {
+  /** Sends the commands together. Gives the last one's result, and the chunks of a snapshot. */
+  async function inspect(...methods) {
     const socket = new WebSocket(target.webSocketDebuggerUrl);
     await once(socket, "open");
-    const command = (id, method) =>
-      new Promise((resolve) => {
-        socket.addEventListener(
-          "message",
-          ({ data }) => data.startsWith(`{"id":${id},`) && resolve(JSON.parse(data).result),
-        );
-        socket.send(JSON.stringify({ id, method }));
-      });
-    // workerd ignores HeapProfiler.collectGarbage, but a profile of what is alive begins with a full collection.
-    // The three are sent together, so that little new garbage is made between collecting and weighing.
-    const methods = ["HeapProfiler.startSampling", "HeapProfiler.stopSampling", "Runtime.getHeapUsage"];
-    const [, , { usedSize, backingStorageSize }] = await Promise.all(
-      methods.map((method, id) => command(id + 1, method)),
-    );
+    const chunks = [];
+    const { promise, resolve } = Promise.withResolvers();
+    socket.addEventListener("message", ({ data }) => {
+      const { id, result, params } = JSON.parse(data);
+      if (params?.chunk) chunks.push(params.chunk);
+      if (id === methods.length) resolve(result);
+    });
+    for (const [index, method] of methods.entries()) socket.send(JSON.stringify({ id: index + 1, method }));
+    const result = await promise;
     socket.close();
     await once(socket, "close");
-    return Math.round((usedSize + backingStorageSize) / 2 ** 20);
+    return { result, chunks };
   }
-  return Object.assign(gateway, { heapMb });
+
+  /** Live JavaScript objects and the buffers behind them, in MB. */
+  async function heapMb() {
+    // workerd ignores HeapProfiler.collectGarbage, but a profile of what is alive begins with a full collection.
+    // The three are sent together, so that little new garbage is made between collecting and weighing.
+    const { result } = await inspect("HeapProfiler.startSampling", "HeapProfiler.stopSampling", "Runtime.getHeapUsage");
+    return Math.round((result.usedSize + result.backingStorageSize) / 2 ** 20);
+  }
+
+  /** How many of the runtime's objects of this class are alive. */
+  async function countLive(className) {
+    const { snapshot, nodes, strings } = JSON.parse((await inspect("HeapProfiler.takeHeapSnapshot")).chunks.join(""));
+    const fields = snapshot.meta.node_fields;
+    const name = strings.indexOf(`workerd / ${className}`);
+    return nodes.filter((value, at) => value === name && at % fields.length === fields.indexOf("name")).length;
+  }
+  return Object.assign(gateway, { heapMb, countLive });
 }
