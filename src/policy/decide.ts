@@ -131,9 +131,6 @@ export function decideResource(policy: CompiledPolicy, who: Principal, upstream:
   return deny("resource_not_in_app");
 }
 
-/** A template is shown if a pattern matches it as written, variables and all. Each read is still judged by its URI. */
-export const decideResourceTemplate = decideResource;
-
 export function decidePrompt(policy: CompiledPolicy, who: Principal, upstream: string, name: string): Decision {
   const scope = findScope(policy, who, upstream);
   if (!scope.allow) return scope;

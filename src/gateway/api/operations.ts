@@ -1,5 +1,5 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import { flushAudit } from "../audit/record.ts";
+import { flushAudit } from "../audit/queue.ts";
 import { drain } from "../drain.ts";
 import { guard } from "./guard.ts";
 import { createRouter, jsonAnswer, problems } from "./router.ts";

@@ -1,8 +1,8 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../env.ts";
 import { logFailure } from "../log.ts";
-import { withDeadline } from "../tenants/deadline.ts";
 import { migrate } from "../tenants/migrate.ts";
+import { withDeadline } from "../waiting.ts";
 import { addCounts, COUNTS_TABLE, type Count, type CountQuery, pruneCounts, readCounts } from "./counts.ts";
 import type { AuditEvent } from "./event.ts";
 import { dropOldReceipts, RECEIPTS_TABLE, takeReceipt } from "./receipts.ts";

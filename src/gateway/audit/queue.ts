@@ -2,7 +2,7 @@ import type { Gateway } from "../context.ts";
 import type { Env } from "../env.ts";
 import { logFailure } from "../log.ts";
 import { AUDIT_BYTES } from "../memory/budget.ts";
-import { withDeadline } from "../tenants/deadline.ts";
+import { withDeadline } from "../waiting.ts";
 import type { Parcel } from "./inbox-object.ts";
 import { MAX_BATCH_AGE_MS, newBatchId } from "./receipts.ts";
 import { auditObject, inboxName, inboxObject } from "./stubs.ts";

@@ -6,8 +6,6 @@ import { clip } from "./event.ts";
 import { commit } from "./queue.ts";
 import { RunningEvent } from "./running.ts";
 
-export { flushAudit } from "./queue.ts";
-
 export interface JudgedRequest {
   requestId: string;
   upstream: string;

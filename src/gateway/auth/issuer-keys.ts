@@ -3,8 +3,8 @@ import type { Gateway } from "../context.ts";
 import { logFailure } from "../log.ts";
 import { Cache } from "../memory/caches.ts";
 import { guardedFetch, OUTBOUND_DEADLINE_MS, OutboundError } from "../outbound.ts";
-import { pause } from "../tenants/deadline.ts";
 import type { Tenant } from "../tenants/tenant.ts";
+import { pause } from "../waiting.ts";
 
 const REFRESH_AFTER_MS = 5 * 60_000;
 /** While the issuer is down, its last keys serve for this long. */

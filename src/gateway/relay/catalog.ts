@@ -6,7 +6,7 @@ import { sha256 } from "../bytes.ts";
 import type { Eventually } from "../eventually.ts";
 import { CACHE_BYTES } from "../memory/budget.ts";
 import { Cache } from "../memory/caches.ts";
-import { pause } from "../tenants/deadline.ts";
+import { pause } from "../waiting.ts";
 import { modernEnvelope } from "./bridge.ts";
 import { failure, invalidAnswer, type RelayError } from "./errors.ts";
 import type { Exchange } from "./exchange.ts";

@@ -5,7 +5,6 @@ import {
   decideMethod,
   decidePrompt,
   decideResource,
-  decideResourceTemplate,
   decideToolName,
   decideUpstream,
   type Principal,
@@ -127,7 +126,8 @@ const METHOD_NOT_ALLOWED: Decision = { allow: false, reason: "method_not_allowed
 export function decideNamed(policy: CompiledPolicy, who: Principal, upstream: string, named: Named): Decision {
   if (named.tool !== undefined) return decideToolName(policy, who, upstream, named.tool);
   if (named.prompt !== undefined) return decidePrompt(policy, who, upstream, named.prompt);
-  if (named.template !== undefined) return decideResourceTemplate(policy, who, upstream, named.template);
+  // A template is shown if a pattern matches it as written, variables and all. Each read is still judged by its URI.
+  if (named.template !== undefined) return decideResource(policy, who, upstream, named.template);
   if (named.resource !== undefined) return decideResource(policy, who, upstream, named.resource);
   return METHOD_NOT_ALLOWED;
 }

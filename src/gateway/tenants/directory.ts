@@ -1,6 +1,6 @@
 import { isTenantId } from "../../policy/tenant-id.ts";
 import type { Env } from "../env.ts";
-import { pause, readFromObject } from "./deadline.ts";
+import { pause, readFromObject } from "../waiting.ts";
 import { LEASE_MS, type Lookup } from "./directory-object.ts";
 import { directoryObject } from "./stubs.ts";
 

@@ -3,7 +3,7 @@ import type { Gateway } from "../context.ts";
 import { logFailure } from "../log.ts";
 import { CACHE_BYTES } from "../memory/budget.ts";
 import { Cache } from "../memory/caches.ts";
-import { pause, readFromObject } from "./deadline.ts";
+import { pause, readFromObject } from "../waiting.ts";
 import { findObjectId, isUnlisted } from "./directory.ts";
 import { tenantObject } from "./stubs.ts";
 import { buildTenant, type Tenant } from "./tenant.ts";

@@ -1,5 +1,6 @@
 import { RpcTarget } from "cloudflare:workers";
 import type { UserStorage } from "../../tenants/user-storage.ts";
+import { withDeadline } from "../../waiting.ts";
 import type { Description } from "../bridge.ts";
 import { SseConnections } from "./sse-connections.ts";
 
@@ -48,10 +49,12 @@ export class Sessions extends RpcTarget {
     const awaited = pending && (await pending);
     if (awaited) return awaited;
 
-    const opening = within(timeoutSeconds * 1000 + 1000, open()).then((handshake) => {
-      if (this.#opening.get(upstream) === opening) this.#opening.delete(upstream);
-      return handshake && this.#keep(sql, upstream, lost, handshake);
-    });
+    const opening = withDeadline(open(), timeoutSeconds * 1000 + 1000)
+      .catch(() => undefined)
+      .then((handshake) => {
+        if (this.#opening.get(upstream) === opening) this.#opening.delete(upstream);
+        return handshake && this.#keep(sql, upstream, lost, handshake);
+      });
     this.#opening.set(upstream, opening);
     return opening;
   }
@@ -86,9 +89,9 @@ export class Sessions extends RpcTarget {
     const { promise, resolve } = Promise.withResolvers<boolean>();
     const watcher = { call, wake: resolve };
     this.#watchers.add(watcher);
-    const cancelled = await within(LONGEST_WATCH_MS, promise);
+    const cancelled = await withDeadline(promise, LONGEST_WATCH_MS).catch(() => false);
     this.#watchers.delete(watcher);
-    return cancelled === true;
+    return cancelled;
   }
 
   fetchOverSse(request: Request): Promise<Response> {
@@ -98,12 +101,4 @@ export class Sessions extends RpcTarget {
   closeAll(): void {
     this.#sse.closeAll();
   }
-}
-
-/** Undefined if `work` fails or is late. */
-function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(() => resolve(undefined), ms);
-    work.then(resolve, () => resolve(undefined)).finally(() => clearTimeout(timer));
-  });
 }
