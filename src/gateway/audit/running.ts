@@ -3,12 +3,14 @@ import { enqueue, flushAudit } from "./queue.ts";
 
 /** Past this the oldest goes to the trail unfinished. Its request may have died without a word. */
 const MAX_RUNNING = 5_000;
+/** An isolate that is still running this long after it prepared to stop is not stopping. */
+const STOPPING_MS = 60_000;
 
 // A list of our own: a Set that every call enters and leaves keeps each one's garbage until a full collection.
 let oldest: RunningEvent | undefined;
 let newest: RunningEvent | undefined;
 let count = 0;
-let isStopping = false;
+let stoppingUntil = 0;
 
 /** A decision that is in the log, and goes to the trail when its request ends. */
 export class RunningEvent {
@@ -53,8 +55,12 @@ export function hasRunningCalls(): boolean {
  * workerd ends as soon as its last connection closes, without regard for `waitUntil`. So this stores all that is
  * known now, and from here on `storedIfStopping` holds each answer back until its event is stored too.
  */
-export async function prepareToStop(gateway: Gateway): Promise<void> {
-  isStopping = true;
+export function prepareToStop(gateway: Gateway): Promise<void> {
+  stoppingUntil = Date.now() + STOPPING_MS;
+  return storeAll(gateway);
+}
+
+async function storeAll(gateway: Gateway): Promise<void> {
   while (oldest) oldest.finish("unknown");
   await flushAudit(gateway);
 }
@@ -62,5 +68,5 @@ export async function prepareToStop(gateway: Gateway): Promise<void> {
 /** Undefined, with nothing to wait for, unless the isolate is stopping. */
 export function storedIfStopping(gateway: Gateway): Promise<void> | undefined {
   // A failure is in the log, as is the event.
-  return isStopping ? prepareToStop(gateway).catch(() => undefined) : undefined;
+  return stoppingUntil !== 0 && Date.now() < stoppingUntil ? storeAll(gateway).catch(() => undefined) : undefined;
 }
