@@ -2,6 +2,8 @@ import type { Deployment } from "../policy/deployment.ts";
 import { urlFault } from "../policy/url-guard.ts";
 
 export const OUTBOUND_DEADLINE_MS = 10_000;
+/** Many firewalls turn away a request that has none. */
+export const USER_AGENT = "sallyport";
 const MAX_BODY_BYTES = 512 * 1024;
 const MAX_REDIRECTS = 3;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -20,13 +22,15 @@ export async function guardedFetch(
   init: RequestInit = {},
 ): Promise<Response> {
   const signal = AbortSignal.timeout(OUTBOUND_DEADLINE_MS);
-  const mayFollow = (init.method ?? "GET") === "GET" && !new Headers(init.headers).has("Authorization");
+  const headers = new Headers(init.headers);
+  headers.set("User-Agent", USER_AGENT);
+  const mayFollow = (init.method ?? "GET") === "GET" && !headers.has("Authorization");
   let url = String(target);
   try {
     for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
       const fault = urlFault(url, deployment);
       if (fault) throw new OutboundError(`${hop ? "a redirect" : "the URL"} ${fault}`);
-      const response = await fetch(url, { ...init, redirect: "manual", signal });
+      const response = await fetch(url, { ...init, headers, redirect: "manual", signal });
       const location = response.headers.get("Location");
       if (!REDIRECTS.has(response.status) || location === null) return await buffered(response);
       await response.body?.cancel();

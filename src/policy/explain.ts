@@ -22,6 +22,8 @@ export interface ExplainedCall extends Partial<Principal> {
   upstream: string;
   tool?: string;
   arguments?: unknown;
+  /** Runs where the relay would read the arguments, and may throw as it would. */
+  checkArguments?: () => void;
   /** The tool as its upstream lists it. */
   definition?: Omit<ToolDefinition, "name"> & Record<string, unknown>;
   resource?: string;
@@ -112,9 +114,13 @@ async function judgeTool(
     : toolFacts(policy, upstream, { ...call.definition, name }));
   if (tool && "allow" in tool) return { decision: tool, rules: describe() };
 
-  const verdict = decideToolCall(policy, who, upstream, tool, () => call.arguments);
+  const verdict = decideToolCall(policy, who, upstream, tool, () => {
+    call.checkArguments?.();
+    return call.arguments;
+  });
   const rules = describe(tool && policy.judgeConditions(conditionVariables(who, tool, call.arguments)));
   if (!verdict.allow || !verdict.approval) return { decision: verdict, rules, definition };
+  call.checkArguments?.();
   const rule = toolRules.find(({ source }) => source.approval)?.pattern;
   return { decision: { allow: false, reason: "approval_required", rule }, rules, definition };
 }

@@ -101,9 +101,9 @@ export async function startAuthorizationServer(options = {}) {
 }
 
 /** An upstream whose tool `whoami` names the account behind the request. Anyone else gets a 401 that leads to `issuer`. */
-export async function startProtectedUpstream({ issuer, accountOf }, metadata = {}) {
+export async function startProtectedUpstream({ issuer, accountOf }, metadata = {}, kind = "modern") {
   const upstream = await startMock({
-    kind: "modern",
+    kind,
     tools: [tool("whoami")],
     on: { "tools/call": async ({ headers }) => textResult(await accountOf(headers.authorization, upstream.url)) },
     async intercept(request, response) {

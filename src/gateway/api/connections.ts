@@ -39,7 +39,8 @@ connections.openapi(
     if (!findOAuthUpstream(holder.tenant, holder.upstream)) return c.json({ connected: true }, 200);
     const token = await fetchAccessToken(c.env, holder);
     if (token.allow) return c.json({ connected: true }, 200);
-    if (token.reason === "token_unavailable") return problem("upstream_failed", `No access token: ${token.detail}.`);
+    if (token.reason !== "authorization_required")
+      return problem("upstream_failed", `No access token: ${token.detail}.`);
     return c.json({ connected: false, url: connectUrl(c.env, holder.tenant, holder.upstream) }, 200);
   },
 );

@@ -6,11 +6,13 @@ import { MAX_POLICY_BYTES } from "../../policy/schema.ts";
 import { userOf } from "../auth/tokens.ts";
 import type { Gateway } from "../context.ts";
 import { problem } from "../problem.ts";
-import { asRelayError } from "../relay/errors.ts";
+import type { Tool } from "../relay/catalog.ts";
+import { asRelayError, RelayError } from "../relay/errors.ts";
 import { Json } from "../relay/json.ts";
+import { JsonFault } from "../relay/json-scanner.ts";
 import { MAX_REQUEST_DEPTH } from "../relay/limits.ts";
 import { lookUpTool } from "../relay/look-up.ts";
-import { judgedArguments } from "../relay/request/arguments.ts";
+import { checkCase, exactArguments, shapeOf } from "../relay/request/arguments.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { guard } from "./guard.ts";
 import { createRouter, jsonAnswer, jsonBody, problems } from "./router.ts";
@@ -89,14 +91,17 @@ explanations.openapi(
     const policy = parsed ? await compilePolicy(parsed.policy) : tenant.policy;
     if (!policy) return problem("no_policy", "Publish a policy, or send a draft.");
 
-    let args: unknown;
+    let shape = shapeOf(call.definition?.inputSchema);
+    const lookUp = liveLookUp(c.env, tenant, policy, call, (found) => (shape = found.shape));
     try {
       // From the text, as the relay reads them, so that large integers keep their digits.
-      args = judgedArguments(Json.parse(await c.req.text(), MAX_REQUEST_DEPTH).root.get("arguments"), {});
+      const args = exactArguments(Json.parse(await c.req.text(), MAX_REQUEST_DEPTH).root.get("arguments"));
+      const checkArguments = (): void => checkCase(args, shape);
+      return c.json(await explain(policy, { ...call, arguments: args, checkArguments }, lookUp), 200);
     } catch (thrown) {
+      if (!(thrown instanceof RelayError || thrown instanceof JsonFault)) throw thrown;
       return problem("invalid_request", asRelayError(thrown).error.message);
     }
-    return c.json(await explain(policy, { ...call, arguments: args }, liveLookUp(c.env, tenant, policy, call)), 200);
   },
 );
 
@@ -109,6 +114,7 @@ function liveLookUp(
   tenant: Tenant,
   judged: CompiledPolicy,
   call: ExplainedCall,
+  onFound: (tool: Tool) => void,
 ): ToolLookUp | undefined {
   const { policy } = tenant;
   const signed = policy?.upstreams.get(call.upstream);
@@ -122,7 +128,11 @@ function liveLookUp(
   const user = userOf(call.subject, call.issuer);
   const caller = { ...principalOf(call), user, issuedAt: now, expiresAt: now + LOOK_UP_LIFETIME_MS };
   return (tool) =>
-    lookUpTool(gateway, asked, caller, call.upstream, tool).catch(
+    lookUpTool(gateway, asked, caller, call.upstream, tool).then(
+      (found) => {
+        if (found) onFound(found);
+        return found?.facts;
+      },
       (thrown) => asRelayError(thrown).denial ?? { allow: false, reason: "listing_failed" },
     );
 }

@@ -19,7 +19,7 @@ const ViewRequest = z
     app: z.string().max(64).optional().describe("For inline HTML, in place of upstream and resourceUri."),
     session: z
       .string()
-      .regex(/^[\x21-\x7e]{1,2048}$/)
+      .regex(/^[\x21-\x7e]{1,6000}$/)
       .optional()
       .describe("The Mcp-Session-Id of the opening call."),
     key: z.string().min(1).max(256).optional().describe("Tells apart lasting origins of one user and resource."),

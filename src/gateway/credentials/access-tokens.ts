@@ -37,7 +37,7 @@ interface CachedToken {
 
 /** Ages like the tenant's state, so a disconnect holds everywhere within the same time. Refusals are not kept. */
 const entries = new Cache<Entry>("accessTokens", {
-  sizeCalculation: ({ token }, key) => 250 + key.length + (token?.credential.headers.authorization?.length ?? 0),
+  sizeCalculation: ({ token }, key) => 300 + key.length + (token?.credential.headers.authorization?.length ?? 0),
 });
 
 /** From this isolate's cache when it can be, which calls no object. */
@@ -69,7 +69,7 @@ export async function fetchAccessToken(
     if (cached) entries.set(key, { changedAt });
     return refusal(gateway, holder, answer);
   }
-  const credential = bearer(answer.accessToken);
+  const credential = bearer(answer.accessToken, answer.account);
   if (askedAt > changedAt) {
     const validUntil = Math.min(askedAt + MAX_AGE_MS, answer.usableUntil);
     const token = { credential, revision: holder.tenant.revision, refreshAt: askedAt + REFRESH_AFTER_MS, validUntil };

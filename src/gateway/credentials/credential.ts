@@ -4,12 +4,14 @@ import type { Denial } from "../../policy/decide.ts";
 export interface Credential {
   allow: true;
   headers: Record<string, string>;
+  /** Where a user can change who they are at the upstream: names who they are now. No session outlives it. */
+  account?: string;
 }
 
 const SCHEME = "Bearer ";
 
-export function bearer(token: string): Credential {
-  return { allow: true, headers: { authorization: SCHEME + token } };
+export function bearer(token: string, account?: string): Credential {
+  return { allow: true, headers: { authorization: SCHEME + token }, account };
 }
 
 export function bearerOf(headers: Record<string, string>): string | undefined {

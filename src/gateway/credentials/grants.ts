@@ -21,7 +21,7 @@ export interface TokenQuery {
 }
 
 export type TokenAnswer =
-  | { status: "ok"; accessToken: string; usableUntil: number }
+  | { status: "ok"; accessToken: string; usableUntil: number; account: string | undefined }
   | { status: "rejected" }
   | Exclude<Renewal, { status: "renewed" }>;
 
@@ -125,6 +125,6 @@ export class Grants extends RpcTarget {
   }
 }
 
-function tokenOf({ accessToken, usableUntil }: Grant): TokenAnswer {
-  return { status: "ok", accessToken, usableUntil };
+function tokenOf({ accessToken, usableUntil, account }: Grant): TokenAnswer {
+  return { status: "ok", accessToken, usableUntil, account };
 }

@@ -57,9 +57,9 @@ const fetching = new LRUCache<string, number>({ max: 1000 });
 let sweptAt = 0;
 
 /** Names everything by which an upstream could tell callers apart. */
-function listingKey({ scope, caller, client }: Exchange, link: Link): string {
+function listingKey({ scope, caller, client, account = "" }: Exchange, link: Link): string {
   const view = link.era === "modern" ? client.capabilities : link.session;
-  return `${caller.actor} ${caller.app} ${view?.length} ${view} ${scope}`;
+  return `${caller.actor} ${caller.app} ${account} ${view?.length} ${view} ${scope}`;
 }
 
 export function forgetCatalog(exchange: Exchange, link: Link): void {

@@ -96,3 +96,9 @@ export function asRelayError(thrown: unknown): RelayError {
   logFailure("relay_failed", thrown);
   return new RelayError(503, CODE.upstreamFailed, "gateway_unavailable", "The gateway could not finish the request.");
 }
+
+/** Its owner is told to start again. A view that joined it cannot. */
+export function sessionLost(isOwner: boolean): RelayError {
+  if (isOwner) return sessionNotFound();
+  return failure("session_ended", "The session that this view joined has ended. Open the view again.");
+}

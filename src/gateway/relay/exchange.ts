@@ -8,9 +8,10 @@ import type { Gateway } from "../context.ts";
 import { upstreamHeaders } from "../credentials/headers.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { Deadline } from "./deadline.ts";
-import { failure, type RelayError, refusal } from "./errors.ts";
+import { failure, type RelayError, refusal, sessionLost } from "./errors.ts";
 import type { Named } from "./methods.ts";
 import type { Era } from "./protocol.ts";
+import type { Link } from "./upstream/send.ts";
 
 export const REQUEST_ID_HEADER = "sallyport-request-id";
 
@@ -37,6 +38,8 @@ export class Exchange {
   /** Headers for every request to the upstream: its credentials and the caller's trace context. */
   credentials: Record<string, string> = {};
   trace: Record<string, string> | undefined;
+  /** See `Credential`. Known once the credentials are loaded. */
+  account: string | undefined;
   #closers: ((outcome: string | number) => void)[] = [];
   #outcome: string | number | undefined;
 
@@ -92,10 +95,13 @@ export class Exchange {
     return recordDecision(this.gateway, this.tenant, this.caller, request, decision);
   }
 
-  async loadCredentials(): Promise<void> {
+  /** Refuses a link to a client's session that was opened for another account. */
+  async loadCredentials(link?: Link): Promise<void> {
     const credentials = await upstreamHeaders(this.gateway, this.tenant, this.caller, this.name);
     if (!credentials.allow) throw refusal(credentials);
+    if (link && link.account !== credentials.account) throw sessionLost(link.direct);
     this.credentials = credentials.headers;
+    this.account = credentials.account;
   }
 
   get isClosed(): boolean {

@@ -1,9 +1,8 @@
-import type { ToolFacts } from "../../policy/tool-facts.ts";
 import type { Caller } from "../auth/caller.ts";
 import type { Gateway } from "../context.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import { APP_HOST } from "./bridge.ts";
-import { findTool } from "./catalog.ts";
+import { findTool, type Tool } from "./catalog.ts";
 import { asRelayError } from "./errors.ts";
 import { Exchange } from "./exchange.ts";
 import { chooseLink } from "./upstream/links.ts";
@@ -16,14 +15,17 @@ export async function lookUpTool(
   caller: Caller,
   upstream: string,
   name: string,
-): Promise<ToolFacts | undefined> {
+): Promise<Tool | undefined> {
   const exchange = new Exchange(gateway, tenant, caller, upstream);
   exchange.era = "modern";
   exchange.client = APP_HOST;
   try {
     await exchange.loadCredentials();
+    const { auth } = exchange.upstream;
+    // The claims are the asker's choice, so the user must never inherit a session that was opened with them.
+    if (auth?.type === "identity" && auth.claims.length > 0) exchange.account = "look-up";
     const route = new Route(exchange, await chooseLink(exchange, null));
-    return (await findTool(exchange, route, name))?.facts;
+    return await findTool(exchange, route, name);
   } catch (thrown) {
     throw asRelayError(thrown);
   } finally {

@@ -97,7 +97,7 @@ async function serveRequest(posted: Posted): Promise<Response> {
   const startedAt = Date.now();
   const place = await placeOf(posted);
   if (request.method === "tasks/list" && !place.link) checkTasksApart(exchange);
-  if (exchange.upstream.auth) await exchange.loadCredentials();
+  if (exchange.upstream.auth || place.link?.account) await exchange.loadCredentials(place.link);
   if (named?.tool === undefined) posted.allow();
   if (request.method === "initialize") return answerInitialize(exchange, place, request);
 
@@ -141,7 +141,7 @@ function checkTasksApart({ upstream, caller }: Exchange): void {
 async function serveOneWay(posted: Posted): Promise<Response> {
   const { exchange, message, headers, version } = posted;
   const place = await placeOf(posted);
-  await exchange.loadCredentials();
+  await exchange.loadCredentials(place.link);
   posted.allow();
   const link = place.link ?? (place.nonce ? undefined : await chooseLink(exchange, version));
   const cancelled = message.method === "notifications/cancelled" ? message.params?.get("requestId") : undefined;

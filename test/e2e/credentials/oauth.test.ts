@@ -12,6 +12,7 @@ import {
   startProtectedUpstream,
 } from "../../support/oauth.ts";
 import { rawClient } from "../../support/raw-client.ts";
+import { textResult } from "../../support/upstreams.ts";
 import { stoppedAfterAll } from "./servers.ts";
 
 const HOST = "https://chat.acme.example";
@@ -21,9 +22,9 @@ const started = stoppedAfterAll();
 
 const gateway = await started(startGateway());
 
-async function setUp({ auth = () => ({}), resourceMetadata = {}, ...options } = {}) {
+async function setUp({ auth = () => ({}), resourceMetadata = {}, kind = "modern", ...options } = {}) {
   const server = await started(startAuthorizationServer(options));
-  const upstream = await started(startProtectedUpstream(server, resourceMetadata));
+  const upstream = await started(startProtectedUpstream(server, resourceMetadata, kind));
   const tenant = await gateway.createTenant();
   const crm = upstream.entry({ auth: { type: "oauth", ...auth(server) } });
   const apps = { board: { upstream: "crm" } };
@@ -99,6 +100,7 @@ describe.concurrent("connecting", () => {
       resourceMetadata: { authorization_servers: [named.issuer] },
     });
     expect((await begin(newVisitor(), alice)).status).toBe(503);
+    expect((await tenant.api("GET", "/connections/crm", { token: alice })).body.detail).toContain("key is not stored");
     const store = (value) => tenant.api("PUT", "/secrets/key", { body: { value } });
     await store("right");
     await connect(alice, "alice@crm");
@@ -257,6 +259,50 @@ describe.concurrent("a grant", () => {
     expect((await connection("GET", alice)).body.connected).toBe(false);
     await connect(alice, "alice@work");
     expect(await whoami(alice)).toBe("alice@work");
+  });
+
+  test.for([
+    ["bad_refresh_token", 200, "authorization_required"],
+    ["invalid_refresh_token", 200, "authorization_required"],
+    ["interaction_required", 400, "authorization_required"],
+    ["temporarily_unavailable", 400, "token_unavailable"],
+  ])("whose refresh is answered %s with status %i gives %s", async ([error, status, reason], { expect }) => {
+    const { server, alice, whoami } = await connectedButExpired();
+    server.intercept = (_request, response) => sendJson(response, { error }, status);
+    expect(await whoami(alice)).toBe(reason);
+  });
+
+  test.for(["legacy", "sse"])(
+    "keeps its %s sessions through a refresh, and leaves none to the next",
+    async (kind, { expect }) => {
+      const { server, upstream, tenant, alice, whoami, connect } = await setUp({ kind });
+      // Like many servers, this one notes who the user is when a session opens.
+      upstream.on["tools/call"] = ({ state, headers }) => {
+        state.account ??= server.accountOf(headers.authorization);
+        state.calls = (state.calls ?? 0) + 1;
+        return textResult(`${state.account} ${state.calls}`);
+      };
+      await connect(alice, "home");
+      const own = await rawClient(tenant.mcpUrl("crm"), alice, "legacy").connect();
+      const both = async () => {
+        const { result, reason } = await own.call("whoami");
+        return [await whoami(alice), result?.content[0].text ?? reason];
+      };
+      expect(await both()).toEqual(["home 1", "home 1"]);
+      server.accessTokens.clear();
+      expect(await both()).toEqual(["home 2", "home 2"]);
+      await connect(alice, "work");
+      expect(await both()).toEqual(["work 1", "session_not_found"]);
+      await own.connect();
+      expect(await both()).toEqual(["work 2", "work 1"]);
+    },
+  );
+
+  test("is got through a firewall that wants a User-Agent", async () => {
+    const { server, alice, connect } = await setUp();
+    await connect(alice);
+    const fromGateway = server.requests.filter(({ path }) => path !== "/authorize");
+    expect(new Set(fromGateway.map(({ headers }) => headers["user-agent"]))).toEqual(new Set(["sallyport"]));
   });
 
   test("outlasts an outage of the authorization server", async () => {

@@ -423,3 +423,23 @@ describe("the HTTP boundary", () => {
     });
   });
 });
+
+test("explain refuses arguments that differ by case exactly where the relay does", async () => {
+  const inputSchema = { type: "object", properties: { limit: { type: "integer" } } };
+  const tools = ["free", "judged", "approved"].map((name) => tool(name, { inputSchema }));
+  const rules = { free: {}, judged: { when: "!has(args.limit) || args.limit < 10" }, approved: { approval: true } };
+  const { tenant, client } = await relayed({ tools }, { tools: rules });
+  const caller = await client("legacy");
+  for (const [name, args, status] of [
+    ["free", { a: 1, A: 2 }, 200],
+    ["judged", { Limit: 500 }, 400],
+    ["approved", { Limit: 500 }, 400],
+  ]) {
+    const body = { subject: "user-1", upstream: "up", tool: name, arguments: args };
+    const answers = [await caller.call(name, args), await tenant.api("POST", "/explain", { body })];
+    expect(
+      answers.map((answer) => answer.status),
+      name,
+    ).toEqual([status, status]);
+  }
+});

@@ -132,6 +132,32 @@ test("a modern subscription ends when its user is revoked", async () => {
   await expect.poll(() => mock.calls("subscriptions/listen")[0].closed, SOON).toBe(true);
 });
 
+test.for([400, 403, 410])("a client's session that the upstream disowns with %i counts as lost", async (status) => {
+  const { mock, client, view } = await relayed({ lostSessionStatus: status });
+  const owner = await client("legacy", { actor: "host" });
+  const guest = await view("modern", owner.session);
+  mock.on["tools/call"] = ({ response }) => void response.writeHead(status).end();
+  expect((await owner.call("echo")).reason).toBe("upstream_http_error");
+  mock.sessions.clear();
+  expect([(await owner.call("echo")).status, (await guest.call("echo")).reason]).toEqual([404, "session_ended"]);
+});
+
+test("a view can join a session whose id is of the longest", async () => {
+  const { mock, client, view } = await relayed({ kind: "stateless" });
+  mock.intercept = (_, response) => void response.setHeader("mcp-session-id", "s".repeat(2048));
+  const owner = await client("legacy", { actor: "host" });
+  expect(await count(await view("modern", owner.session))).toBe("{}");
+  expect(mock.calls()[0].session).toHaveLength(2048);
+});
+
+test("a user never inherits a session that explain opened with claims of its own", async () => {
+  const { mock, tenant, client } = await relayed({}, { auth: { type: "identity", claims: ["role"] } });
+  const body = { subject: "user-1", claims: { role: "admin" }, upstream: "up", tool: "echo" };
+  expect((await tenant.api("POST", "/explain", { body })).body.definition).toBe("upstream");
+  await count(await client("modern"));
+  expect(mock.calls()[0].session).not.toBe(mock.calls("tools/list")[0].session);
+});
+
 test("an idle HTTP+SSE connection closes, once nobody listens", async () => {
   const { mock, client, url } = await relayed({ kind: "sse" }, { idleSeconds: 2 });
   const abort = new AbortController();

@@ -8,6 +8,15 @@ import {
 import { OutboundError } from "../../outbound.ts";
 
 const KNOWN_CODES: ReadonlySet<string> = new Set(Object.values(OAuthErrorCode));
+/** RFC 6749's code, then GitHub's, Slack's, and those of OpenID Connect that say the user must come back. */
+const GRANT_ENDED: ReadonlySet<string> = new Set([
+  OAuthErrorCode.InvalidGrant,
+  "bad_refresh_token",
+  "invalid_refresh_token",
+  "interaction_required",
+  "login_required",
+  "consent_required",
+]);
 
 /**
  * Says why an OAuth request failed, in our own words only. The SDK's messages quote the server's answer, and a server
@@ -25,6 +34,10 @@ export function describeFailure(error: unknown): string {
 
 export function describeCode(code: string): string {
   return KNOWN_CODES.has(code) ? code : "with an error";
+}
+
+export function hasGrantEnded(error: unknown): boolean {
+  return error instanceof OAuthError && GRANT_ENDED.has(error.code);
 }
 
 export function isUnknownClient(error: unknown): boolean {

@@ -4,8 +4,6 @@ import {
   exchangeAuthorization,
   fetchToken,
   type OAuthClientInformationMixed,
-  OAuthError,
-  OAuthErrorCode,
   type OAuthTokens,
   refreshAuthorization,
   selectClientAuthMethod,
@@ -15,7 +13,7 @@ import type { Deployment } from "../../../policy/deployment.ts";
 import { fetchFor, guardedFetch, OutboundError } from "../../outbound.ts";
 import { isHeaderValue } from "../credential.ts";
 import type { Client } from "./client.ts";
-import { describeFailure, isUnknownClient } from "./failure.ts";
+import { describeFailure, hasGrantEnded, isUnknownClient } from "./failure.ts";
 
 const RENEW_BEFORE_MS = 60_000;
 /** Time for a request to reach the upstream. */
@@ -37,6 +35,8 @@ export interface Grant {
   /** When this token took the place of one that the upstream had rejected. */
   replacedRejectedAt?: number;
   origin?: Origin;
+  /** Made anew each time that a user connects, and kept through every refresh. */
+  account?: string;
 }
 
 export type Renewal =
@@ -58,13 +58,13 @@ export async function exchangeCode(
     ...response,
     ...requestOptions(deployment, origin, secret),
   });
-  return grantFrom(tokens, askedAt, origin);
+  return { ...grantFrom(tokens, askedAt, origin), account: crypto.randomUUID() };
 }
 
 /** Only the server's word that the grant has ended gives "none". An outage or a wrong secret must not cost it. */
 export async function refreshGrant(
   deployment: Deployment,
-  { origin, refreshToken }: Grant,
+  { origin, refreshToken, account }: Grant,
   secret: string | undefined,
 ): Promise<Renewal> {
   if (!origin || !refreshToken) return { status: "none" };
@@ -74,9 +74,9 @@ export async function refreshGrant(
       refreshToken,
       ...requestOptions(deployment, origin, secret),
     });
-    return { status: "renewed", grant: grantFrom(tokens, askedAt, origin) };
+    return { status: "renewed", grant: { ...grantFrom(tokens, askedAt, origin), account } };
   } catch (error) {
-    if (error instanceof OAuthError && error.code === OAuthErrorCode.InvalidGrant) return { status: "none" };
+    if (hasGrantEnded(error)) return { status: "none" };
     if (isUnknownClient(error) && origin.client.slot) return { status: "none", unknownClient: origin.client };
     return { status: "failed", detail: describeFailure(error) };
   }

@@ -31,15 +31,16 @@ export function sizeOfShape({ properties, items }: ArgumentShape): number {
   return size;
 }
 
-/**
- * The arguments as a rule or an approver sees them, with integers past 2^53 as bigints. An upstream that ignores
- * case would read `Amount` as the `amount` that a rule tested or found absent, so such keys are refused.
- */
+/** The arguments as a rule or an approver sees them. */
 export function judgedArguments(json: Json | undefined, shape: ArgumentShape): unknown {
-  if (!json) return {};
-  const value = json.parsed(/[\d.]{16}/.test(json.raw) ? exactIntegers : undefined);
+  const value = exactArguments(json);
   checkCase(value, shape);
   return value;
+}
+
+/** With integers past 2^53 as bigints. */
+export function exactArguments(json: Json | undefined): unknown {
+  return json ? json.parsed(/[\d.]{16}/.test(json.raw) ? exactIntegers : undefined) : {};
 }
 
 /** Between 2^53 and 2^64 a double rounds what an upstream's integer keeps, however the number is written. */
@@ -50,7 +51,8 @@ function exactIntegers(_key: string, value: unknown, context?: { source?: string
   return BigInt(sign + (whole + fraction).padEnd(length, "0").slice(0, length));
 }
 
-function checkCase(value: unknown, shape: ArgumentShape): void {
+/** An upstream that ignores case would read `Amount` as the `amount` that a rule tested or found absent. */
+export function checkCase(value: unknown, shape: ArgumentShape): void {
   if (typeof value !== "object" || value === null) return;
   if (Array.isArray(value)) {
     for (const item of value) checkCase(item, shape.items ?? NO_SHAPE);

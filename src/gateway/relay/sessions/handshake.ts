@@ -51,7 +51,7 @@ export async function answerInitialize(exchange: Exchange, place: Place, request
   if (result) traitsOf(exchange).legacy = session ? "stateful" : "stateless";
   if (session) {
     const version = result.get("protocolVersion")?.string?.slice(0, 10) ?? null;
-    await issue(exchange, { kind: "direct", session, version, app: exchange.caller.app });
+    await issue(exchange, { kind: "direct", session, version, app: exchange.caller.app, account: exchange.account });
   }
   return answered(exchange, edited(response, { id }), result ? "ok" : "error", reply.status === 400 ? 400 : 200);
 }

@@ -35,6 +35,10 @@ function joinedPlace(exchange: Exchange, nonce: string | undefined): Eventually<
   });
 }
 
-function linkTo({ session }: ClientSession & { kind: "direct" }, direct: boolean, version: string | null): Link {
-  return { era: "legacy", version, session, direct, chosen: false };
+function linkTo(
+  { session, account }: ClientSession & { kind: "direct" },
+  direct: boolean,
+  version: string | null,
+): Link {
+  return { era: "legacy", version, session, account, direct, chosen: false };
 }

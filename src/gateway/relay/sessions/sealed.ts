@@ -6,7 +6,7 @@ import type { ClientProfile, Exchange } from "../exchange.ts";
 
 export type ClientSession =
   /** The client's own session at the upstream. `app` names the view's entry, if a view opened it. */
-  | { kind: "direct"; session: string; version: string | null; app?: string }
+  | { kind: "direct"; session: string; version: string | null; app?: string; account?: string }
   /** The relay answered the handshake. `nonce` keeps apart the request ids of one user's clients. */
   | { kind: "bridged"; nonce: string; client: ClientProfile };
 

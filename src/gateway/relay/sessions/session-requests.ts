@@ -58,6 +58,6 @@ async function admittedLink(exchange: Exchange, method: "GET" | "DELETE", header
   const link = place.link ?? (mayBeStateless ? sessionlessLink(version) : undefined);
   if (!isLegacy || !link?.direct) throw methodNotAllowed(exchange.responseHeaders);
 
-  await exchange.loadCredentials();
+  await exchange.loadCredentials(place.link);
   return link;
 }

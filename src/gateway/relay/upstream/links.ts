@@ -24,7 +24,7 @@ interface Traits {
 
 const traitsByUpstream = new WeakMap<UpstreamPolicy, Traits>();
 const sharedSessions = new Cache<Link>("sharedSessions", {
-  sizeCalculation: (link, scope) => 150 + scope.length + (link.session?.length ?? 0),
+  sizeCalculation: (link, key) => 150 + key.length + (link.session?.length ?? 0),
 });
 
 /** The link of an `initialize`, and of a legacy client that has no session. */
@@ -62,7 +62,11 @@ function speaksModern(exchange: Exchange): Eventually<boolean> {
 function sharedLink(exchange: Exchange): Eventually<Link> {
   const { version } = traitsOf(exchange);
   if (version) return { era: "legacy", version, direct: false, chosen: true };
-  return sharedSessions.get(exchange.scope) ?? detect(exchange);
+  return sharedSessions.get(sessionKey(exchange)) ?? detect(exchange);
+}
+
+function sessionKey({ account = "", scope }: Exchange): string {
+  return `${account} ${scope}`;
 }
 
 /** After a request on `link` was turned away: a link that differs in era or session, if the upstream now calls for one. */
@@ -75,7 +79,7 @@ export async function relink(exchange: Exchange, link: Link): Promise<Link | und
 }
 
 /** Servers answer a session that they have lost with a 4xx status, and some a call that failed. A ping tells which. */
-async function hasLostSession(exchange: Exchange, link: Link): Promise<boolean> {
+export async function hasLostSession(exchange: Exchange, link: Link): Promise<boolean> {
   try {
     const ping = await ask(exchange, link, "ping", "{}");
     return ping.wasTurnedAway && errorCode(ping.rejection) !== CODE.methodNotFound;
@@ -122,7 +126,7 @@ export function ask(exchange: Exchange, link: Link, method: string, params: stri
 }
 
 async function detect(exchange: Exchange, lostSession?: string): Promise<Link> {
-  sharedSessions.delete(exchange.scope);
+  sharedSessions.delete(sessionKey(exchange));
   const handshake = await sharedHandshake(exchange, lostSession);
   if (handshake instanceof RelayError) {
     if (await discoverInstead(exchange)) return modernLink(exchange);
@@ -134,7 +138,7 @@ async function detect(exchange: Exchange, lostSession?: string): Promise<Link> {
     legacy: session ? "stateful" : "stateless",
     version: session ? undefined : version,
   });
-  if (session) sharedSessions.set(exchange.scope, link);
+  if (session) sharedSessions.set(sessionKey(exchange), link);
   return link;
 }
 
@@ -159,7 +163,7 @@ function unlessUnanswered(thrown: unknown): undefined {
 
 /** The user's one session, opened if need be. Returns the error where the upstream answered, but declined. */
 async function sharedHandshake(exchange: Exchange, lostSession?: string): Promise<Handshake | RelayError> {
-  const { gateway, tenant, caller, name, upstream } = exchange;
+  const { gateway, tenant, caller, name, upstream, account } = exchange;
   let failed: RelayError | undefined;
   const open = (): Promise<Handshake | undefined> =>
     initialize(exchange).catch((thrown) => {
@@ -167,7 +171,8 @@ async function sharedHandshake(exchange: Exchange, lostSession?: string): Promis
       return undefined;
     });
   const sessions = userObject(gateway.env, tenant, caller.user).sessions;
-  const handshake = await sessions.share(`${name} ${upstream.url}`, lostSession, upstream.timeoutSeconds, open);
+  const key = account ? `${name} ${upstream.url} ${account}` : `${name} ${upstream.url}`;
+  const handshake = await sessions.share(key, lostSession, upstream.timeoutSeconds, open);
   if (handshake) return handshake;
   if (failed?.reason === "upstream_http_error" || failed?.reason === "upstream_invalid_answer") return failed;
   throw failed ?? failure("upstream_timeout", "The upstream did not open a session in time.");

@@ -1,6 +1,6 @@
-import { failure, hasReason, sessionNotFound } from "../errors.ts";
+import { hasReason, sessionLost } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
-import { relink } from "./links.ts";
+import { hasLostSession, relink } from "./links.ts";
 import type { Reply } from "./reply.ts";
 import type { Link } from "./send.ts";
 
@@ -48,9 +48,9 @@ export class Route {
     return link !== undefined;
   }
 
-  #onClientSession(reply: Reply): Reply {
-    if (reply.status !== 404 && !reply.hasModernError) return reply;
-    if (this.link.direct) throw sessionNotFound();
-    throw failure("session_ended", "The session that this view joined has ended. Open the view again.");
+  async #onClientSession(reply: Reply): Promise<Reply> {
+    const isLost = reply.status === 404 || reply.hasModernError || (await hasLostSession(this.#exchange, this.link));
+    if (isLost) throw sessionLost(this.link.direct);
+    return reply;
   }
 }

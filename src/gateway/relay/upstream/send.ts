@@ -1,4 +1,5 @@
 import { upstreamRejected } from "../../credentials/headers.ts";
+import { USER_AGENT } from "../../outbound.ts";
 import { userObject } from "../../tenants/user-stub.ts";
 import { failure, refusal } from "../errors.ts";
 import type { Exchange } from "../exchange.ts";
@@ -12,6 +13,8 @@ export interface Link {
   version: string | null;
   /** The upstream's session id. */
   session?: string;
+  /** The account that a client's session was opened for. */
+  account?: string;
   /** Client and upstream are of one era, and alone in the session: each sees all that the other says. */
   direct: boolean;
   /** The relay picked this link itself, so it may pick another. */
@@ -50,11 +53,13 @@ async function withRenewedCredentials(
   outgoing: Outgoing,
   rejected: Response,
 ): Promise<Answer> {
-  const { gateway, tenant, caller, name, credentials } = exchange;
+  const { gateway, tenant, caller, name, credentials, account } = exchange;
   await rejected.body?.cancel();
   const verdict = await upstreamRejected(gateway, tenant, caller, name, credentials);
   if (verdict !== "retry") throw refusal(verdict);
   await exchange.loadCredentials();
+  // The user has connected another account since, which must not act in this one's session.
+  if (link.session && exchange.account !== account) throw refusal({ allow: false, reason: "upstream_unauthorized" });
   const response = await exchange.deadline.wait(dispatch(exchange, link, outgoing));
   if (response.status !== 401) return new Answer(response, exchange.deadline);
   await response.body?.cancel();
@@ -65,8 +70,7 @@ function dispatch(exchange: Exchange, link: Link, { method, body, headers: extra
   const { upstream, gateway, tenant, caller } = exchange;
   const headers: Record<string, string> = { ...exchange.trace, ...extra, ...exchange.credentials };
   headers.accept = method === "GET" ? "text/event-stream" : "application/json, text/event-stream";
-  // Many firewalls turn away a request that has none.
-  headers["user-agent"] ??= "sallyport";
+  headers["user-agent"] ??= USER_AGENT;
   if (body !== undefined) headers["content-type"] = "application/json";
   if (link.version) headers["mcp-protocol-version"] = link.version;
   if (link.session) headers["mcp-session-id"] = link.session;
