@@ -1,5 +1,6 @@
 // The gateway's real audit path and objects, without the relay in front of them. bench/audit.ts drives it.
-import { flushAudit, recordDecision } from "../src/gateway/audit/record.ts";
+import { flushAudit } from "../src/gateway/audit/queue.ts";
+import { recordDecision } from "../src/gateway/audit/record.ts";
 import { auditObject } from "../src/gateway/audit/stubs.ts";
 import type { Gateway } from "../src/gateway/context.ts";
 import type { Env } from "../src/gateway/env.ts";
