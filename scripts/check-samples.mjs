@@ -1,10 +1,11 @@
 // Type-checks each ts and tsx sample of README.md and docs/ against the package's built declarations, and passes
-// the JSON and CEL samples to data-samples.ts.
+// the JSON and CEL samples to data-samples.ts, and the shell samples to shell-samples.ts.
 // A TypeScript sample is written out at its own line number, so that an error points into the Markdown file.
 import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DATA_LANGUAGES, dataFaults } from "./data-samples.ts";
+import { SHELL_LANGUAGES, shellFaults } from "./shell-samples.ts";
 import { root, scriptEnv } from "./toolchain.mjs";
 
 const FENCE = /^( *)```(\w+)\n([\s\S]*?)^\1```/gm;
@@ -24,8 +25,9 @@ const samples = pages.flatMap((page) => {
 });
 
 const data = samples.filter(({ language }) => DATA_LANGUAGES.includes(language));
-const faults = (await Promise.all(data.map(dataFaults))).flat();
-console.log(faults.length === 0 ? `${data.length} JSON and CEL samples are valid.` : faults.join("\n"));
+const shell = samples.filter(({ language }) => SHELL_LANGUAGES.includes(language));
+const faults = [...(await Promise.all(data.map(dataFaults))).flat(), ...shell.flatMap(shellFaults)];
+console.log(faults.join("\n") || `${data.length} JSON and CEL samples and ${shell.length} shell samples are valid.`);
 
 const typed = samples.filter(({ language }) => ["ts", "tsx", "typescript"].includes(language));
 for (const [index, { page, line, language, code }] of typed.entries()) {
